@@ -1,0 +1,1 @@
+"""How a step is applied: by Spark, or in this process."""

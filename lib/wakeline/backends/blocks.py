@@ -1,0 +1,94 @@
+"""The seam between the pipeline and whatever runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wakeline.columns import concatenate
+from wakeline.hashing import unit_interval
+
+Step = Callable[[pa.RecordBatch], pa.RecordBatch | Iterable[pa.RecordBatch]]
+
+
+class Blocks(ABC):
+    """Record batches, computed when they are needed.
+
+    How rows fall into batches differs from run to run, so a step must treat each row on its own.
+    A step is never given an empty batch; it may return one batch or yield several.
+    """
+
+    @abstractmethod
+    def map(self, step: Step) -> "Blocks":
+        """Apply `step` to every batch."""
+
+    @abstractmethod
+    def join(
+        self, parts: Sequence[Any], step: Callable[[pa.RecordBatch, Any], pa.RecordBatch]
+    ) -> "Blocks":
+        """Apply `step` to every pair of a batch and one of `parts`, which go to every worker."""
+
+    @abstractmethod
+    def keep(self) -> "Blocks":
+        """The same batches, computed once however often they are used."""
+
+    @abstractmethod
+    def spread(self, batch: pa.RecordBatch) -> "Blocks":
+        """The rows of a batch on the driver, divided among the workers that hold these blocks."""
+
+    @abstractmethod
+    def batches(self) -> list[pa.RecordBatch]:
+        """Bring every batch that has rows to the driver, in no particular order."""
+
+    def collect(self, *order: str) -> pa.RecordBatch | None:
+        """All rows, sorted by these columns; None if there are none."""
+        batches = self.batches()
+        return concatenate(batches).sort_by([(n, "ascending") for n in order]) if batches else None
+
+    def sample(self, size: int, among: int) -> pa.RecordBatch | None:
+        """The `size` rows with the smallest `hash`, in order, when there are `among` in all."""
+        rows = self.map(partial(likely_sampled, size=size, among=among)).collect("hash")
+        return None if rows is None else rows.slice(0, size)
+
+    def sum(self, *keys: str) -> pa.RecordBatch | None:
+        """Totals of every other column for each key, sorted by key; None if there are no rows.
+
+        Only integer sums are the same to the last digit under any partitioning.
+        """
+        batches = self.map(partial(totals, keys=keys)).batches()
+        return totals(concatenate(batches), keys) if batches else None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A result table that stays where it was computed. Each batch is cast to `schema`."""
+
+    blocks: Blocks
+    schema: pa.Schema
+
+
+def apply(step: Step, batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    for batch in batches:
+        result = step(batch)
+        yield from filter(len, [result] if isinstance(result, pa.RecordBatch) else result)
+
+
+def likely_sampled(batch: pa.RecordBatch, size: int, among: int) -> pa.RecordBatch:
+    """A few more rows than the smallest `size` hashes of `among`: six standard deviations more."""
+    share = (size + 6 * np.sqrt(size) + 20) / max(among, 1)
+    return batch.filter(unit_interval(batch["hash"].to_numpy()) < share)
+
+
+def totals(batch: pa.RecordBatch, keys: Sequence[str]) -> pa.RecordBatch:
+    values = [name for name in batch.schema.names if name not in keys]
+    groups = pa.table(batch).group_by(list(keys), use_threads=False)
+    summed = groups.aggregate([(name, "sum") for name in values])
+    result = pa.record_batch(
+        {name: summed[name if name in keys else f"{name}_sum"].combine_chunks()
+         for name in batch.schema.names}
+    )  # fmt: skip
+    return result.sort_by([(key, "ascending") for key in keys]) if keys else result

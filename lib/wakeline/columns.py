@@ -1,0 +1,71 @@
+"""Moving between Arrow columns and NumPy arrays, and reading the events of packed users.
+
+Packed users are a record batch with one row per user. `user_id`, `hash` (seeded and stable) and
+`events` (a count) describe the user. `time` (microseconds since 1970, UTC) and whichever of
+`label`, `text`, `topics` and `thread_id` the input has are lists, one item per event in time
+order; labels are dictionary-encoded. `profile` is a struct, null for a user without one.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from wakeline.ragged import offsets_of, ranges
+
+EVENT_COLUMNS = ("time", "label", "text", "topics", "thread_id")
+
+
+def offsets(lists: pa.Array) -> np.ndarray:
+    """Where each row starts in `lists.flatten()`, and where the last one ends."""
+    bounds = lists.offsets.to_numpy().astype(np.int64)
+    return bounds - bounds[0]
+
+
+def as_lists(bounds: np.ndarray, values: pa.Array | np.ndarray) -> pa.Array:
+    return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
+
+
+def from_matrix(values: np.ndarray) -> pa.Array:
+    """An array of two or more dimensions as nested lists, one for each row."""
+    column = pa.array(np.ascontiguousarray(values).ravel())
+    for axis in range(values.ndim - 1, 0, -1):
+        column = as_lists(np.arange(np.prod(values.shape[:axis]) + 1) * values.shape[axis], column)
+    return column
+
+
+def to_matrix(column: pa.Array) -> np.ndarray:
+    """The inverse of `from_matrix`, for a column that has rows and no nulls."""
+    shape = [len(column)]
+    while pa.types.is_list(column.type):
+        rows, column = len(column), column.flatten()
+        shape.append(len(column) // max(rows, 1))
+    return column.to_numpy(zero_copy_only=False).reshape(shape)
+
+
+def with_columns(batch: pa.RecordBatch, **columns: pa.Array | np.ndarray) -> pa.RecordBatch:
+    """The batch with these columns added or replaced."""
+    return pa.record_batch(dict(zip(batch.schema.names, batch.columns, strict=True)) | columns)
+
+
+def keeping(batch: pa.RecordBatch, *names: str) -> pa.RecordBatch:
+    """Those of the named columns that the batch has."""
+    return batch.select([name for name in names if name in batch.schema.names])
+
+
+def concatenate(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    """One or more batches of the same columns as one."""
+    columns = zip(*(batch.columns for batch in batches), strict=True)
+    return pa.record_batch([pa.concat_arrays(list(c)) for c in columns], batches[0].schema.names)
+
+
+def latest_events(users: pa.RecordBatch, limit: int) -> pa.RecordBatch:
+    """Packed users with at most their last `limit` events; `events` still counts them all."""
+    lists = keeping(users, *EVENT_COLUMNS)
+    bounds = offsets(lists.column(0))
+    if np.diff(bounds).max(initial=0) <= limit:
+        return users
+    lengths = np.minimum(np.diff(bounds), limit)
+    kept, new_bounds = ranges(bounds[1:] - lengths, lengths), offsets_of(lengths)
+    cut = {n: as_lists(new_bounds, lists[n].flatten().take(kept)) for n in lists.schema.names}
+    return with_columns(users, **cut)

@@ -1,0 +1,1 @@
+"""Roles, profile bits, thinning and the estimators of exposure."""

@@ -1,0 +1,40 @@
+"""Lurkers, engagers and contributors, told apart by how often they post."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+ROLES = ("lurker", "engager", "contributor")
+LURKER, ENGAGER, CONTRIBUTOR = range(3)
+MICROSECONDS_A_DAY = 86_400_000_000
+
+_SHARES_BY_RANK = (0.90, 0.99)
+
+
+@dataclass(frozen=True)
+class RoleRule:
+    """Rates are posts a day, over a user's `latest_posts` and a span of `min_span_days` or more."""
+
+    lurker_rate: float
+    engager_rate: float
+    min_span_days: float
+    latest_posts: int
+
+    def rates(self, time: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Each user's rate, from their sorted times in microseconds."""
+        ends = offsets[1:]
+        posts = np.minimum(np.diff(offsets), self.latest_posts)
+        days = (time[ends - 1] - time[ends - posts]) / MICROSECONDS_A_DAY
+        return posts / np.maximum(days, self.min_span_days)
+
+    def roles(self, rates: np.ndarray) -> np.ndarray:
+        """Indices into `ROLES`."""
+        return (rates > self.lurker_rate).astype(np.int8) + (rates > self.engager_rate)
+
+    def by_rank(self, rates: np.ndarray) -> Self:
+        """The rule whose thresholds split these rates closest to 90-9-1."""
+        values, counts = np.unique(rates, return_counts=True)
+        below = np.cumsum(counts) / len(rates)
+        lurker, engager = (float(values[abs(below - share).argmin()]) for share in _SHARES_BY_RANK)
+        return replace(self, lurker_rate=lurker, engager_rate=engager)

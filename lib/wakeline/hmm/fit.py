@@ -1,0 +1,159 @@
+"""Fitting with restarts: where to start, and which result to keep."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wakeline.errors import WakelineError
+from wakeline.hmm import baum_welch, reference
+from wakeline.hmm.bank import MAX_STATES, HMMBank
+from wakeline.hmm.expectation import Parameters
+from wakeline.hmm.sequences import MAX_SYMBOLS, Sequences
+
+Engine = Literal["numba", "hmmlearn"]
+
+# Sequences are fitted a chunk at a time, which keeps the parameters in the processor's cache.
+_CHUNK_PARAMETERS = 150_000
+_CHUNK_EVENTS = 4_000_000
+
+
+def fit_hmms(
+    sequences: Sequences | Iterable[ArrayLike],
+    n_states: int = 3,
+    n_symbols: int | None = None,
+    restarts: int = 4,
+    max_iter: int = 100,
+    tol: float | None = 0.01,
+    *,
+    pseudo_count: float | Parameters = 0.05,
+    start: HMMBank | None = None,
+    seed: int = 0,
+    engine: Engine = "numba",
+) -> HMMBank:
+    """Fit one hidden Markov model to each sequence of integers from 0 to `n_symbols` − 1.
+
+    Each of `restarts` runs stops after `max_iter` iterations, or once one raises the objective by
+    less than `tol` (`None` runs them all); the best run is kept, its states in canonical order.
+    `pseudo_count` is added to every expected count, so that no probability is zero. The models in
+    `start` replace the seeded restarts: each is tried on every sequence, and states keep its order.
+    A sequence's model does not depend on the other sequences.
+
+    >>> bank = fit_hmms([[0, 1] * 10, [0] * 10 + [1] * 10])
+    >>> bank.log_likelihood([[0, 1] * 10]).argmax().item()
+    0
+    """
+    sequences = Sequences.of(sequences)
+    if start is not None:
+        restarts, n_states, n_symbols = len(start), start.n_states, start.n_symbols
+    if n_symbols is None:
+        n_symbols = int(sequences.symbols.max(initial=0)) + 1
+    prior = _checked_prior(sequences, n_states, n_symbols, restarts, max_iter, pseudo_count)
+    refine = {"numba": baum_welch.refine, "hmmlearn": reference.refine}[engine]
+
+    order = np.argsort(-sequences.lengths, kind="stable")
+    load = np.maximum(
+        sequences.lengths[order] / _CHUNK_EVENTS,
+        n_states * (n_states + n_symbols) / _CHUNK_PARAMETERS,
+    )
+    chunk_of = (np.cumsum(load * restarts) - load * restarts).astype(np.int64)
+    banks = []
+    for rows in np.split(order, np.flatnonzero(np.diff(chunk_of)) + 1):
+        chunk = sequences.take(rows)
+        if start is None:
+            starts = seeded_starts(chunk.counts(n_symbols), n_states, restarts, seed)
+        else:
+            starts = start.take(np.tile(np.arange(restarts), len(chunk)))
+        fitted = refine(starts, chunk, np.arange(len(chunk)).repeat(restarts), prior, max_iter, tol)
+        banks.append(_best(fitted, restarts))
+    bank = HMMBank.concatenate(banks).take(np.argsort(order))
+    return bank.canonical() if start is None else bank
+
+
+def fit_pooled(
+    sequences: Sequences,
+    groups: np.ndarray,
+    n_states: int,
+    n_symbols: int,
+    restarts: int = 4,
+    max_iter: int = 100,
+    tol: float | None = 0.1,
+    *,
+    pseudo_count: float | Parameters = 0.05,
+    start: HMMBank | None = None,
+    seed: int = 0,
+) -> HMMBank:
+    """Fit model g to all the sequences of group g; `start` has one model for each group."""
+    prior = _checked_prior(sequences, n_states, n_symbols, restarts, max_iter, pseudo_count)
+    if start is None:
+        counts = np.zeros((groups.max() + 1, n_symbols))
+        np.add.at(counts, groups, sequences.counts(n_symbols))
+        starts = seeded_starts(counts, n_states, restarts, seed)
+    else:
+        starts, restarts = start, 1
+    models = (groups[:, None] * restarts + np.arange(restarts)).ravel()
+    rows = np.arange(len(sequences)).repeat(restarts)
+    fitted = baum_welch.refine_pooled(starts, sequences, models, rows, prior, max_iter, tol)
+    return _best(fitted, restarts).canonical()
+
+
+def seeded_starts(counts: np.ndarray, n_states: int, restarts: int, seed: int) -> HMMBank:
+    """`restarts` starting models for each row of symbol counts.
+
+    Equal states are a fixed point of Baum-Welch, so each state leans towards its own symbols.
+    The first start lingers in its states, the second cycles through them, the third swings between
+    two and the rest are random. Every row gets the same pattern: equal sequences get equal models.
+    """
+    n_rows, n_symbols = counts.shape
+    random = np.random.default_rng(seed)
+    same = np.eye(n_states)
+    swing = same[np.arange(n_states) ^ (np.arange(n_states) < n_states // 2 * 2)]
+    patterns = [0.85 * same, 0.7 * np.roll(same, 1, axis=1), 0.7 * swing]
+    transition = random.dirichlet(np.ones(n_states), (restarts, n_states))
+    for drawn, pattern in zip(transition, patterns, strict=False):
+        drawn[:] = pattern + (1 - pattern.sum(axis=1, keepdims=True)) * (drawn + 1 / n_states) / 2
+
+    ladder = np.linspace(-1.5, 1.5, n_states) if n_states > 1 else np.zeros(1)
+    by_rank = np.arange(n_symbols)
+    lean = np.stack([ladder[(np.arange(n_states)[:, None] - by_rank) % n_states]] * restarts)
+    lean[1:] = 0.5 * lean[1:] + random.normal(0, 0.7, lean[1:].shape)
+    lean[0] += random.normal(0, 0.2, lean[0].shape)
+    # Dealt out by frequency, so that a user's commonest symbols start in different states.
+    rank = np.argsort(np.argsort(-counts, axis=1, kind="stable"), axis=1)
+    emission = np.moveaxis(np.exp(lean)[:, :, rank], 2, 0) * (counts + 0.5)[:, None, None]
+    emission = np.ascontiguousarray(emission).reshape(-1, n_states, n_symbols)
+    return HMMBank(
+        np.full((n_rows * restarts, n_states), 1 / n_states),
+        np.tile(transition, (n_rows, 1, 1)),
+        emission / emission.sum(axis=2, keepdims=True),
+    )
+
+
+def _best(fitted: HMMBank, restarts: int) -> HMMBank:
+    assert fitted.objective is not None
+    objective = fitted.objective.reshape(-1, restarts)
+    # Runs that reach one optimum differ by rounding alone; that must not decide between them.
+    near_top = objective >= objective.max(axis=1, keepdims=True) - 1e-7
+    return fitted.take(np.arange(len(objective)) * restarts + near_top.argmax(axis=1))
+
+
+def _checked_prior(
+    sequences: Sequences,
+    n_states: int,
+    n_symbols: int,
+    restarts: int,
+    max_iter: int,
+    pseudo_count: float | Parameters,
+) -> Parameters:
+    """Refuse a job that cannot be fitted, and spread the pseudo-counts over the parameters."""
+    if not len(sequences) or not sequences.lengths.all():
+        raise WakelineError("Fitting needs at least one sequence, and an event in each.")
+    if not (1 <= n_states <= MAX_STATES and 1 <= n_symbols <= MAX_SYMBOLS):
+        raise WakelineError(f"Use 1 to {MAX_STATES} states and 1 to {MAX_SYMBOLS} symbols.")
+    sequences.require_alphabet(n_symbols)
+    given = pseudo_count if isinstance(pseudo_count, tuple) else (pseudo_count,) * 3
+    if restarts < 1 or max_iter < 0 or any(np.min(values) < 0 for values in given):
+        raise WakelineError("restarts must be at least 1, max_iter and pseudo_count at least 0.")
+    shapes = [(n_states,), (n_states, n_states), (n_states, n_symbols)]
+    return Parameters(*(np.zeros(shape) + v for v, shape in zip(given, shapes, strict=True)))

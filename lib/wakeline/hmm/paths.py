@@ -1,0 +1,49 @@
+"""Paths through the states: the likeliest one for a sequence, or a random one."""
+
+from typing import Any
+
+import numpy as np
+
+from wakeline.compiled import compiled
+
+
+@compiled
+def viterbi(start: Any, transition: Any, emission: Any, symbols: Any, offsets: Any) -> Any:
+    """The state of each event, from log-probabilities; model i decodes sequence i."""
+    n = start.shape[1]
+    path = np.empty(len(symbols), np.uint16)
+    best, following = np.empty(n), np.empty(n)
+    for model in range(len(start)):
+        origin, length = offsets[model], offsets[model + 1] - offsets[model]
+        came_from = np.zeros((length, n), np.uint8)
+        for t in range(length):
+            for j in range(n):
+                top = start[model, j] if t == 0 else -np.inf
+                for i in range(n if t else 0):
+                    if best[i] + transition[model, i, j] > top:
+                        top, came_from[t, j] = best[i] + transition[model, i, j], i
+                following[j] = top + emission[model, j, symbols[origin + t]]
+            best, following = following, best
+        state = np.argmax(best)
+        for t in range(length - 1, -1, -1):
+            path[origin + t] = state
+            state = came_from[t, state]
+    return path
+
+
+@compiled
+def draw_symbols(start: Any, transition: Any, emission: Any, offsets: Any, chances: Any) -> Any:
+    """A symbol for each event, from cumulative probabilities and two uniform draws an event."""
+    n_states, n_symbols = emission.shape[1:]
+    symbols = np.empty(offsets[-1], np.uint16)
+    for model in range(len(start)):
+        state = 0
+        for event in range(offsets[model], offsets[model + 1]):
+            before, state, symbol = state, 0, 0
+            for i in range(n_states - 1):
+                edge = start[model, i] if event == offsets[model] else transition[model, before, i]
+                state += chances[event, 0] >= edge
+            for s in range(n_symbols - 1):
+                symbol += chances[event, 1] >= emission[model, state, s]
+            symbols[event] = symbol
+    return symbols

@@ -1,0 +1,46 @@
+"""Stage-by-stage progress. The command line shows it; a library user sees it by enabling logging."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+log = logging.getLogger("wakeline")
+
+
+@dataclass
+class Watcher:
+    """Keeps the seconds that each stage took; subclasses act when one begins."""
+
+    timings: dict[str, float] = field(default_factory=dict)
+
+    def begin(self, name: str) -> None:
+        log.debug("%s ...", name)
+
+    def end(self, name: str, seconds: float) -> None:
+        self.timings[name] = round(self.timings.get(name, 0.0) + seconds, 3)
+        log.info("%s (%.1f s)", name, seconds)
+
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[Watcher]:
+    token = _watcher.set(watcher)
+    try:
+        yield watcher
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Mark a step that a user may wait for. Stages do not nest."""
+    watcher = _watcher.get() or Watcher()
+    watcher.begin(name)
+    began = time.perf_counter()
+    yield
+    watcher.end(name, time.perf_counter() - began)

@@ -1,0 +1,87 @@
+"""Files through Spark's Hadoop file system, with Spark's mounts and credentials."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from wakeline.storage.files import Entry, Files
+
+
+class HadoopFiles(Files):
+    """Needs classic Spark: a Spark Connect client has no JVM of its own."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        jvm: Any = spark._jvm
+        self._path_class = jvm.org.apache.hadoop.fs.Path
+        self._system_class = jvm.org.apache.hadoop.fs.FileSystem
+        self._configuration = spark._jsparkSession.sessionState().newHadoopConf()
+        self._systems: dict[str, Any] = {}
+
+    def absolute(self, path: str) -> str:
+        with self._opened(path) as (system, target):
+            return system.makeQualified(target).toString()
+
+    def exists(self, path: str) -> bool:
+        with self._opened(path) as (system, target):
+            return system.exists(target)
+
+    def children(self, path: str) -> list[Entry]:
+        with self._opened(path) as (system, target):
+            return _entries(system.listStatus(target)) if system.isDirectory(target) else []
+
+    def glob(self, pattern: str) -> list[Entry]:
+        """The files and folders that a path or a Hadoop glob names."""
+        with self._opened(pattern) as (system, target):
+            return _entries(system.globStatus(target) or [])
+
+    def read(self, path: str, limit: int | None = None) -> bytes:
+        with self._opened(path) as (system, target), closing(system.open(target)) as stream:
+            return bytes(stream.readAllBytes() if limit is None else stream.readNBytes(limit))
+
+    def write(self, path: str, content: bytes) -> None:
+        with self._opened(path) as (system, target), closing(system.create(target, True)) as stream:
+            stream.write(content)
+
+    def move(self, source: str, target: str) -> bool:
+        with self._opened(source) as (system, origin):
+            try:
+                return system.rename(origin, self._path_class(target))
+            except Py4JJavaError as error:
+                if "FileAlreadyExists" in error.java_exception.getClass().getName():
+                    return False
+                raise
+
+    def delete(self, path: str) -> None:
+        with self._opened(path) as (system, target):
+            if system.exists(target):
+                system.delete(target, True)
+
+    @contextmanager
+    def _opened(self, path: str) -> Iterator[tuple[Any, Any]]:
+        try:
+            target = self._path_class(path)
+            uri = target.toUri()
+            key = f"{uri.getScheme()}://{uri.getAuthority()}"
+            if key not in self._systems:
+                # Our own instance, without the checksum side files that a crash leaves stale.
+                system = self._systems[key] = self._system_class.newInstance(
+                    uri, self._configuration
+                )
+                system.setWriteChecksum(False)
+                system.setVerifyChecksum(False)
+            yield self._systems[key], target
+        except Py4JJavaError as error:
+            raise OSError(f"Cannot use {path}: {error.java_exception.getMessage()}") from None
+        except PySparkException as error:
+            raise OSError(f"Cannot use {path}: {error}") from None
+
+
+def _entries(statuses: Any) -> list[Entry]:
+    return sorted(
+        Entry(s.getPath().toString(), s.isDirectory(), s.getLen(), s.getModificationTime())
+        for s in statuses
+    )
