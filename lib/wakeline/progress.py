@@ -1,4 +1,4 @@
-"""Stage-by-stage progress. The command line shows it; a library user sees it by enabling logging."""
+"""Stage-by-stage progress. The command line shows it; from Python, enable logging to see it."""
 
 import logging
 import time

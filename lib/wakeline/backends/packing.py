@@ -1,6 +1,7 @@
 """From loose events to packed users (see `wakeline.columns`), in an order that any run repeats."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +49,7 @@ def pack(events: pa.Table, profiles: pa.Table | None, seed: int) -> Iterator[pa.
         np.maximum(lengths * bytes_each, _BLOCK_BYTES / _BLOCK_USERS).astype(np.int64)
     )
     cuts = [*np.unique(load[:-1] // _BLOCK_BYTES, return_index=True)[1], len(ids)]
-    for first, last in zip(cuts, cuts[1:], strict=False):
+    for first, last in pairwise(cuts):
         rows, starts = order[bounds[first] : bounds[last]], bounds[first : last + 1] - bounds[first]
         block = {name: values[first:last] for name, values in per_user.items()}
         block["time"] = as_lists(starts, time[rows])

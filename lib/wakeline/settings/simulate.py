@@ -1,8 +1,8 @@
 """What a simulated population looks like."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wakeline.settings.section import Section
 
@@ -29,3 +29,9 @@ class SimulationSettings(Section):
     """How many topics the text is about; 0 leaves out text, profiles and exposure."""
     profile_signal: bool = True
     """Whether profiles say anything about what a user sees."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_events > self.max_events:
+            raise ValueError("min_events must not be above max_events")
+        return self
