@@ -1,0 +1,65 @@
+"""Topics as mixtures of words: NMF and LDA."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+
+from wakeline.errors import NotEnoughData
+from wakeline.hashing import mix
+from wakeline.topics.models import WeightedTopics, named_by_words
+from wakeline.topics.posts import Posts
+from wakeline.topics.vocabulary import Vocabulary, inverse_frequencies, tf_idf
+
+NO_SHARED_WORDS = (
+    "No topics can be found: the text is empty, or no two users share a word that is not a stop "
+    "word. Check that input.columns names the right text column."
+)
+_WORDS = 3000
+_POSTS = {"nmf": 60_000, "lda": 20_000}
+
+
+def fit_factors(posts: Posts, method: str, n_topics: int, seed: int) -> WeightedTopics:
+    """At most `n_topics` topics, the largest first."""
+    vocabulary = Vocabulary.fit(posts, _WORDS)
+    if not vocabulary.words:
+        raise NotEnoughData(NO_SHARED_WORDS)
+    counts = vocabulary.counts(posts)
+    counts = counts[sampled(np.flatnonzero(np.diff(counts.indptr)), _POSTS[method], seed)]
+    factorise = _nmf if method == "nmf" else _lda
+    components, weights = factorise(counts, min(n_topics, *counts.shape), seed)
+
+    sizes = np.bincount((counts.sign() @ weights).argmax(axis=1), minlength=len(components))
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    names = named_by_words(components[order], vocabulary.words)
+    return WeightedTopics(method, names, vocabulary, np.ascontiguousarray(weights[:, order]))
+
+
+def sampled(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
+    return np.sort(rows[np.argsort(mix(seed, rows))[:size]])
+
+
+def _nmf(counts: sparse.csr_array, n_topics: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Topics × words, and the weights that project a post's TF-IDF on each topic."""
+    from sklearn.decomposition import NMF
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    idf = inverse_frequencies(counts)
+    model = NMF(n_topics, init="nndsvd", max_iter=60, tol=1e-3, random_state=seed)
+    with threadpool_limits(1), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        components = model.fit(tf_idf(counts, idf)).components_
+    lengths = np.linalg.norm(components, axis=1, keepdims=True)
+    return components, (components / np.maximum(lengths, 1e-12) * idf).T
+
+
+def _lda(counts: sparse.csr_array, n_topics: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Topics × words, and each word's chance of belonging to each topic."""
+    from sklearn.decomposition import LatentDirichletAllocation
+
+    model = LatentDirichletAllocation(
+        n_topics, max_iter=15, mean_change_tol=1e-2, random_state=seed
+    )
+    components = model.fit(counts).components_
+    return components, (components / components.sum(axis=0)).T

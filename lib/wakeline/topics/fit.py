@@ -1,0 +1,96 @@
+"""Finding topics by the method that the settings choose."""
+
+import numpy as np
+
+from wakeline.errors import NotEnoughData
+from wakeline.settings.topics import TopicSettings
+from wakeline.topics.embedding import embed, from_extra
+from wakeline.topics.factors import NO_SHARED_WORDS, fit_factors, sampled
+from wakeline.topics.models import EmbeddedTopics, TermTopics, TopicModel, named_by_words
+from wakeline.topics.posts import Posts
+from wakeline.topics.tokens import Terms
+from wakeline.topics.vocabulary import (
+    MIN_USERS,
+    Vocabulary,
+    inverse_frequencies,
+    strongest_terms,
+    tf_idf,
+)
+
+_DEFAULT_COUNTS = {"given": 500, "tfidf": 100, "hashtags": 100}
+_MODEL_TOPICS = 30
+_EMBEDDED_POSTS = 20_000
+_MIN_EMBEDDED_POSTS = 50
+_OUTLYING_SHARE = 0.05
+
+
+def fit_topics(posts: Posts, settings: TopicSettings, seed: int) -> TopicModel:
+    """Raises `NotEnoughData` where the posts have nothing to find topics in."""
+    method: str = settings.method
+    if method == "auto":
+        method = "given" if len(posts.given.term) else "tfidf"
+    count = settings.count or _DEFAULT_COUNTS.get(method, _MODEL_TOPICS)
+    if method in ("lda", "nmf"):
+        return fit_factors(posts, method, count, seed)
+    if method == "bertopic":
+        return _fit_bertopic(posts, settings.embedding_model, count, seed)
+
+    if method == "given":
+        names = _most_widely_used(posts, posts.given, count, min_users=1)
+        lacking = "The events have no topics. Leave topics.method unset to find them in the text."
+    elif method == "hashtags":
+        names = _most_widely_used(posts, posts.hashtags, count, MIN_USERS)
+        lacking = "No two users share a hashtag. Choose another topics.method."
+    else:
+        names, lacking = Vocabulary.fit(posts, count).words, NO_SHARED_WORDS
+    if not names:
+        raise NotEnoughData(lacking)
+    return TermTopics(method, names)
+
+
+def _most_widely_used(posts: Posts, terms: Terms, count: int, min_users: int) -> list[str]:
+    names = terms.distinct()
+    users = posts.users_of(terms.counts(names))
+    return strongest_terms(names, users, min(count, int((users >= min_users).sum())))
+
+
+def _fit_bertopic(posts: Posts, encoder: str, count: int, seed: int) -> EmbeddedTopics:
+    """BERTopic groups the posts; the names come from the same clean words as other topics'."""
+    from scipy import sparse
+
+    bertopic = from_extra("bertopic")
+    vocabulary = Vocabulary.fit(posts, 10_000)
+    if posts.text is None or not vocabulary.words:
+        raise NotEnoughData(NO_SHARED_WORDS)
+    counts = vocabulary.counts(posts)
+    rows = np.flatnonzero(np.diff(counts.indptr))
+    # A text that is posted many times would make a cluster of its own.
+    copy_of = posts.text.take(rows).dictionary_encode().indices.to_numpy()
+    rows = sampled(rows[np.unique(copy_of, return_index=True)[1]], _EMBEDDED_POSTS, seed)
+    too_few = NotEnoughData(
+        f"BERTopic finds no topics in {len(rows)} posts. Use topics.method=nmf."
+    )
+    if len(rows) < _MIN_EMBEDDED_POSTS:
+        raise too_few
+    embedded, vectors = embed(Posts(posts.text.take(rows), None, np.array([0, len(rows)])), encoder)
+    rows = rows[embedded]
+
+    reducer = from_extra("umap").UMAP(
+        n_components=5, min_dist=0.0, metric="cosine", random_state=seed, n_jobs=1
+    )
+    # BERTopic counts its outliers, numbered -1, as one of the topics.
+    model = bertopic.BERTopic(
+        umap_model=reducer, nr_topics=count + 1, min_topic_size=10, language="multilingual"
+    )
+    topic = np.array(model.fit_transform(posts.text.take(rows).to_pylist(), vectors)[0])
+    if topic.max() < 0:
+        raise too_few
+    members = topic == np.arange(min(topic.max() + 1, count))[:, None]
+    centres = members @ vectors
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    floors = [
+        np.quantile(vectors[m] @ c, _OUTLYING_SHARE) for m, c in zip(members, centres, strict=True)
+    ]
+    words = sparse.csr_array(members) @ tf_idf(counts[rows], inverse_frequencies(counts))
+    names = named_by_words(words.toarray(), vocabulary.words)
+    return EmbeddedTopics("bertopic", names, encoder, centres, np.array(floors))

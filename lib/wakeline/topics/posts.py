@@ -1,0 +1,55 @@
+"""The posts of some users, tokenised at most once."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from wakeline.topics.tokens import Terms, listed_terms, text_terms
+
+
+@dataclass(frozen=True, eq=False)
+class Posts:
+    """Posts end to end. Those of user `i` run from `offsets[i]` up to `offsets[i + 1]`."""
+
+    text: pa.Array | None
+    topics: pa.Array | None
+    offsets: np.ndarray
+
+    def __len__(self) -> int:
+        return int(self.offsets[-1])
+
+    @cached_property
+    def words(self) -> Terms:
+        """A hashtag counts as the word that it spells."""
+        return replace(self._terms, term=pc.ascii_ltrim(self._terms.term, "#"))
+
+    @cached_property
+    def hashtags(self) -> Terms:
+        terms = self._terms
+        kept = pc.starts_with(terms.term, "#").to_numpy(zero_copy_only=False)
+        return Terms(terms.pieces, terms.piece[kept], terms.term.filter(kept))
+
+    @cached_property
+    def given(self) -> Terms:
+        absent = self.topics is None
+        return listed_terms(pa.nulls(len(self), pa.list_(pa.string())) if absent else self.topics)
+
+    def by_user(self, values: sparse.csr_array) -> sparse.csr_array:
+        """The sum of each user's rows in a matrix that has one row for each post."""
+        membership = sparse.csr_array(
+            (np.ones(len(self), np.int32), np.arange(len(self)), self.offsets),
+            shape=(len(self.offsets) - 1, len(self)),
+        )
+        return membership @ values
+
+    def users_of(self, counts: sparse.csr_array) -> np.ndarray:
+        """How many users have each column of `counts` in any of their posts."""
+        return np.bincount(self.by_user(counts).indices, minlength=counts.shape[1])
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return text_terms(pa.nulls(len(self), pa.string()) if self.text is None else self.text)

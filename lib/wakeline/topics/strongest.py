@@ -1,0 +1,43 @@
+"""One topic for each post, as the symbols of trajectories where events have no label."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wakeline.ragged import offsets_of
+from wakeline.topics.factors import fit_factors
+from wakeline.topics.models import WeightedTopics
+from wakeline.topics.posts import Posts
+
+
+@dataclass(frozen=True)
+class PostTopics:
+    topics: WeightedTopics
+
+    @property
+    def names(self) -> list[str]:
+        return self.topics.names
+
+    def strongest(self, texts: pa.Array) -> np.ndarray:
+        """The number of each post's strongest topic, or -1 where it has none."""
+        strengths = self.topics.strengths(Posts(texts, None, np.array([0, len(texts)])))
+        return np.where(strengths.any(axis=1), strengths.argmax(axis=1), -1)
+
+    def state(self) -> dict[str, Any]:
+        return self.topics.state()
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "PostTopics":
+        return cls(WeightedTopics.from_state(state))
+
+
+def fit_post_topics(
+    texts: pa.Array, n_topics: int, seed: int, users: np.ndarray | None = None
+) -> PostTopics:
+    """At most `n_topics` NMF topics. `users` numbers each post's author; else all differ."""
+    authors = np.arange(len(texts)) if users is None else users
+    bounds = offsets_of(np.unique(authors, return_counts=True)[1])
+    posts = Posts(texts.take(np.argsort(authors, kind="stable")), None, bounds)
+    return PostTopics(fit_factors(posts, "nmf", n_topics, seed))
