@@ -1,0 +1,66 @@
+"""What every estimator is given, and what it must do."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from wakeline.exposure.histories import Evidence
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Contributors in a random order, and mocks whose truth is their contributor's activity."""
+
+    contributors: Evidence
+    mocks: Evidence
+    source: np.ndarray
+    """The contributor of each mock. Every contributor's first mock comes before any second."""
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.contributors.active[self.source]
+
+    def among(self, chosen: np.ndarray, draws: int | None = None) -> "Examples":
+        """The contributors that a mask chooses, with all their mocks or the first `draws`."""
+        rows = np.flatnonzero(chosen[self.source])[: draws and draws * chosen.sum()]
+        renumbered = np.cumsum(chosen) - 1
+        contributors = self.contributors[np.flatnonzero(chosen)]
+        return Examples(contributors, self.mocks[rows], renumbered[self.source[rows]])
+
+    def fold(self, index: int, of: int) -> np.ndarray:
+        """A mask of one in `of` contributors."""
+        return np.arange(len(self.contributors)) % of == index
+
+    def without_profiles(self) -> "Examples":
+        return Examples(
+            self.contributors.without_profiles(), self.mocks.without_profiles(), self.source
+        )
+
+
+@dataclass(frozen=True)
+class Estimator(ABC):
+    """A fitted estimator. Its fields are NumPy arrays or lists of them, and are what is saved."""
+
+    name: ClassVar[str]
+    quick: ClassVar[bool] = True
+    reads_profiles: ClassVar[bool] = True
+    reads_words: ClassVar[bool] = False
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, examples: Examples, seed: int) -> Self:
+        """Learn from these examples alone, with any validation split among them."""
+
+    @abstractmethod
+    def predict(self, users: Evidence) -> np.ndarray:
+        """The probability of exposure for each user and topic, in float64, row by row."""
+
+    def state(self) -> dict[str, Any]:
+        return {"name": self.name} | {f.name: getattr(self, f.name) for f in fields(self)}
+
+
+def activity_and_profile(users: Evidence) -> np.ndarray:
+    """The paper's user vector."""
+    return np.hstack([users.active, users.profile])
