@@ -1,6 +1,8 @@
 """Finding topics by the method that the settings choose."""
 
 import numpy as np
+import pyarrow as pa
+from scipy import sparse
 
 from wakeline.errors import NotEnoughData
 from wakeline.settings.topics import TopicSettings
@@ -8,6 +10,7 @@ from wakeline.topics.embedding import embed, from_extra
 from wakeline.topics.factors import NO_SHARED_WORDS, fit_factors, sampled
 from wakeline.topics.models import EmbeddedTopics, TermTopics, TopicModel, named_by_words
 from wakeline.topics.posts import Posts
+from wakeline.topics.stopwords import is_platform_word
 from wakeline.topics.tokens import Terms
 from wakeline.topics.vocabulary import (
     MIN_USERS,
@@ -21,7 +24,6 @@ _DEFAULT_COUNTS = {"given": 500, "tfidf": 100, "hashtags": 100}
 _MODEL_TOPICS = 30
 _EMBEDDED_POSTS = 20_000
 _MIN_EMBEDDED_POSTS = 50
-_OUTLYING_SHARE = 0.05
 
 
 def fit_topics(posts: Posts, settings: TopicSettings, seed: int) -> TopicModel:
@@ -36,10 +38,12 @@ def fit_topics(posts: Posts, settings: TopicSettings, seed: int) -> TopicModel:
         return _fit_bertopic(posts, settings.embedding_model, count, seed)
 
     if method == "given":
-        names = _most_widely_used(posts, posts.given, count, min_users=1)
+        names = _most_widely_used(posts, posts.given, posts.given.distinct(), count, min_users=1)
         lacking = "The events have no topics. Leave topics.method unset to find them in the text."
     elif method == "hashtags":
-        names = _most_widely_used(posts, posts.hashtags, count, MIN_USERS)
+        tags = posts.hashtags.distinct()
+        tags = tags.filter(~is_platform_word(tags))
+        names = _most_widely_used(posts, posts.hashtags, tags, count, MIN_USERS)
         lacking = "No two users share a hashtag. Choose another topics.method."
     else:
         names, lacking = Vocabulary.fit(posts, count).words, NO_SHARED_WORDS
@@ -48,16 +52,15 @@ def fit_topics(posts: Posts, settings: TopicSettings, seed: int) -> TopicModel:
     return TermTopics(method, names)
 
 
-def _most_widely_used(posts: Posts, terms: Terms, count: int, min_users: int) -> list[str]:
-    names = terms.distinct()
+def _most_widely_used(
+    posts: Posts, terms: Terms, names: pa.Array, count: int, min_users: int
+) -> list[str]:
     users = posts.users_of(terms.counts(names))
     return strongest_terms(names, users, min(count, int((users >= min_users).sum())))
 
 
 def _fit_bertopic(posts: Posts, encoder: str, count: int, seed: int) -> EmbeddedTopics:
     """BERTopic groups the posts; the names come from the same clean words as other topics'."""
-    from scipy import sparse
-
     bertopic = from_extra("bertopic")
     vocabulary = Vocabulary.fit(posts, 10_000)
     if posts.text is None or not vocabulary.words:
@@ -88,9 +91,9 @@ def _fit_bertopic(posts: Posts, encoder: str, count: int, seed: int) -> Embedded
     members = topic == np.arange(min(topic.max() + 1, count))[:, None]
     centres = members @ vectors
     centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-    floors = [
-        np.quantile(vectors[m] @ c, _OUTLYING_SHARE) for m, c in zip(members, centres, strict=True)
-    ]
+    cosines = centres @ vectors.T
+    # Halfway from how near any post is to the topic, to how near its own posts are.
+    floors = (np.average(cosines, axis=1, weights=members) + cosines.mean(axis=1)) / 2
     words = sparse.csr_array(members) @ tf_idf(counts[rows], inverse_frequencies(counts))
     names = named_by_words(words.toarray(), vocabulary.words)
-    return EmbeddedTopics("bertopic", names, encoder, centres, np.array(floors))
+    return EmbeddedTopics("bertopic", names, encoder, centres, floors)

@@ -82,7 +82,7 @@ class WeightedTopics:
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedTopics:
-    """A post has the topic whose centre is nearest, if it is as near as the topic's own posts."""
+    """A post has the topic whose centre is nearest, unless even that one is far."""
 
     method: str
     names: list[str]

@@ -23,19 +23,34 @@ _SHORT_LISTS = {
     "sv": "SWEDISH",
     "tr": "TURKISH",
 }
-_PLATFORM_WORDS = "rt mt via amp gt lt quot nbsp http https htt www com html url user"
-# Written-language lists miss the light verbs and fillers that social media are full of.
+_PLATFORM_WORDS = "rt mt via amp gt lt quot nbsp http https htt www com url icymi"
+# The short lists miss light verbs, greetings, vague praise and words of time.
 _FILLERS = {
-    "en": "able actually ago came cant come comes coming didnt doesnt dont getting gets goes going "
-    "gonna got gotta im isnt ive know let lets like lol looks lot make makes making maybe need "
-    "needs oh ok okay really said say says sure takes taking thats thing things think told ur use "
-    "used using ve vs wanna want wants way went wont yeah yes youre",
-    "ru": "всё ещё её который которая которые которых будут могут очень пока почему просто из-за "
-    "своих своей свои также эта это этих",
+    "de": "beim ganz geht gibt gut heute immer ja mal mehr neue schon sollen viele warum wer",
+    "en": """able actually ago bad based best better big bit called came cant come comes coming
+        continue day days did didnt different doesnt dont ensure getting gets given goes going
+        gonna good got gotta great happy hello hey hi im important interesting isnt ive kind know
+        let lets like little lol long look looking looks lot make makes making maybe mean means
+        need needs new non oh ok okay possible probably really said say says similar specific sure
+        takes taking thank thanks thats thing things think time times today told tomorrow tonight
+        true try trying ur use used using ve vs wanna want wants way week went wont yeah year
+        years yes yesterday youre""",
+    "es": "ahora aquí así cada cómo día días gracias hace hacer hoy puede ser si solo va ver vez",
+    "fr": "aujourd aussi bien ça cette comme fait faire hui plus quand sans tous tout très être",
+    "pt": "agora aqui bem dia fazer hoje pode pra sobre ter tudo vai",
+    "ru": """будут время всё год года году день дня ещё её который которая которые которых лет
+        могут новая новые новый очень пока почему просто против своей свои своих сегодня также
+        эта этих это""",
 }
 _LISTED_BUT_TOPICS = "bill computer fire interest system estado estados estate stato stati"
-_MAIN_LANGUAGE_SHARE = 0.005
+_TELLING_HITS = 2
+_MAIN_LANGUAGE_SHARE = 0.002
 _STOP_USE_SHARE = 1 / 3
+
+
+def is_platform_word(terms: pa.Array) -> np.ndarray:
+    """Words, or hashtags of them, that come from how platforms pass posts on."""
+    return _flags(pc.is_in(pc.ascii_ltrim(terms, "#"), pa.array(_PLATFORM_WORDS.split())))
 
 
 def is_stop_word(words: pa.Array, counts: sparse.csr_array) -> np.ndarray:
@@ -44,35 +59,38 @@ def is_stop_word(words: pa.Array, counts: sparse.csr_array) -> np.ndarray:
     A word of a lesser language is stopped only if posts in that language are much of its use, so
     a few German posts do not cost an English corpus the word "war".
     """
-    languages = _stop_lists()
-    listed = np.column_stack(
-        [pc.is_in(words, stop).to_numpy(zero_copy_only=False) for stop in languages.values()]
-    )
-    stopped = pc.is_in(words, pa.array(_PLATFORM_WORDS.split())).to_numpy(zero_copy_only=False)
-    stopped |= listed[:, list(languages).index("en")]
+    lists = _stop_lists()
+    listed = np.column_stack([_flags(pc.is_in(words, stop)) for stop in lists.values()])
+    english = list(lists).index("en")
     # Hiragana alone spell Japanese grammar.
-    stopped |= pc.match_substring_regex(words, r"^\p{Hiragana}+$").to_numpy(zero_copy_only=False)
+    is_grammar = _flags(pc.match_substring_regex(words, r"^\p{Hiragana}+$"))
+    stopped = is_platform_word(words) | is_grammar | listed[:, english]
 
     candidates = np.flatnonzero(listed.any(axis=1))
-    used, listed = (counts[:, candidates] > 0).astype(np.int32), listed[candidates]
-    written_in = _language_of_each_post(used @ sparse.csr_array(listed.astype(np.int32)))
-    posts = written_in.sum(axis=0)
-    is_main = posts >= max(_MAIN_LANGUAGE_SHARE * posts.sum(), 1)
-    uses = (used.T @ written_in).toarray()
-    as_stop_word = (uses * (listed & is_main)).sum(axis=1)
-    stopped[candidates] |= (as_stop_word > 0) & (as_stop_word >= _STOP_USE_SHARE * uses.sum(axis=1))
-    if posts.any():
-        stopped[candidates] |= listed[:, posts.argmax()]
+    used, listed = counts[:, candidates].sign(), listed[candidates]
+    listed = listed[:, _main_languages(used, listed, english)]
+    hits = used @ listed.astype(np.int32)
+    written_in = np.eye(listed.shape[1], dtype=np.int32)[hits.argmax(axis=1)]
+    uses = used.T @ (written_in * (hits >= _TELLING_HITS))
+    is_mostly_stop = (uses * listed).sum(axis=1) >= _STOP_USE_SHARE * uses.sum(axis=1)
+    stopped[candidates] |= listed.any(axis=1) & is_mostly_stop
     return stopped
 
 
-def _language_of_each_post(hits: sparse.csr_array) -> sparse.csr_array:
-    """Posts × languages of 0/1: the list with most hits, if two or more. Common ones win ties."""
-    by_use = np.argsort(-hits.sum(axis=0), kind="stable")
-    ranked = hits.astype(np.int16).toarray()[:, by_use]
-    decided = np.flatnonzero(ranked.max(axis=1) >= 2)
-    language = by_use[ranked.argmax(axis=1)[decided]]
-    return sparse.csr_array((np.ones(len(decided), np.int32), (decided, language)), hits.shape)
+def _main_languages(used: sparse.csr_array, listed: np.ndarray, first: int) -> list[int]:
+    """Each further language must show in words that the earlier ones' lists do not have."""
+    main = [first]
+    while True:
+        unexplained = listed & ~listed[:, main].any(axis=1, keepdims=True)
+        hits = used @ sparse.csr_array(unexplained)
+        posts = np.bincount(hits.indices[hits.data >= _TELLING_HITS], minlength=listed.shape[1])
+        if posts.max() <= _MAIN_LANGUAGE_SHARE * used.shape[0]:
+            return main
+        main.append(int(posts.argmax()))
+
+
+def _flags(values: pa.Array) -> np.ndarray:
+    return values.to_numpy(zero_copy_only=False)
 
 
 @cache

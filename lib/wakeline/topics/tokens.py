@@ -14,13 +14,13 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _NOT_WORDS = "|".join(
     [
         r"(?:https?:|www\.)[!-~]*",
-        r"[\w.-]+\.(?:[a-z]{2,6}/[!-~]*|(?:com|org|net|gov|edu)\b)",
+        r"[\w.-]+\.(?:[a-z]{2,6}/[!-~]*|(?:com|org|net|gov|edu|io|ru|co\.uk)\b)",
         r"[\w.+-]*@[\w.@-]+",
         r"\bu/[\w-]+",
-        r"&#?\w+;",
+        r"&#?\w+(?:;|$)",
         r"</?[a-z]+/?>|<(?:a|img|span|div)\b|\b(?:href|src|class|rel|target)=\S*",
         r"\[(?:removed|deleted)\]",
-        r"\w+n['’]t\b|['’](?:s|d|m|re|ve|ll)\b",
+        r"\w+n['’]t\b",
         # What is left of a word where a platform cut the post short.
         r"[a-z]+…$",
         r"[\x{FE00}-\x{FE0F}\x{20E3}]",
