@@ -7,3 +7,7 @@ class WakelineError(ValueError):
 
 class NotEnoughData(WakelineError):
     """One analysis lacks what it needs, so `run` may carry on with the other."""
+
+
+class NoEvents(WakelineError):
+    """No event was accepted. The source's account of its records may know why."""

@@ -1,6 +1,6 @@
 """Packed users with their roles, and the counts that both analyses plan by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wakeline.backends.blocks import Blocks, totals
 from wakeline.columns import concatenate, keeping, offsets, with_columns
-from wakeline.errors import WakelineError
+from wakeline.errors import NoEvents
 from wakeline.exposure.roles import ROLES, RoleRule
 from wakeline.settings import Settings
 
@@ -27,17 +27,30 @@ class Population:
     first_time: int
     last_time: int
 
+    @property
+    def has_roles(self) -> bool:
+        return not self.census["role"].null_count
+
     def count(self, role: str | None = None, min_events: int = 0) -> int:
         """How many users have this role and at least this many events."""
-        chosen = self.census["events"].to_numpy() >= min_events
-        if role is not None:
-            chosen &= pc.equal(self.census["role"], role).to_numpy(zero_copy_only=False)
-        return int(self.census["users"].to_numpy()[chosen].sum())
+        rows = self._of(role)
+        return int(rows["users"].to_numpy()[rows["events"].to_numpy() >= min_events].sum())
 
-    def total(self, name: str) -> int:
-        """A sum over all users: `events`, or one of `_COUNTED`."""
-        weight = self.census["users"].to_numpy() if name == "events" else 1
-        return int((self.census[name].to_numpy() * weight).sum())
+    def total(self, name: str, role: str | None = None) -> int:
+        """A sum over users: of `events`, or of one of `_COUNTED`."""
+        rows = self._of(role)
+        weight = rows["users"].to_numpy() if name == "events" else 1
+        return int((rows[name].to_numpy() * weight).sum())
+
+    def without_roles(self) -> "Population":
+        """The same users with a null `role`, for when their history is too short to tell."""
+        census = totals(_no_roles(self.census), ["role", "events"])
+        return replace(self, users=self.users.map(_no_roles), census=census)
+
+    def _of(self, role: str | None) -> pa.RecordBatch:
+        return (
+            self.census if role is None else self.census.filter(pc.equal(self.census["role"], role))
+        )
 
 
 def survey(packed: Blocks, settings: Settings, rule: RoleRule | None = None) -> Population:
@@ -60,7 +73,7 @@ def _counted(packed: Blocks, rule: RoleRule) -> Population:
     users = packed.map(partial(_with_roles, rule=rule))
     parts = users.map(_census).batches()
     if not parts:
-        raise WakelineError("No events are left to analyse. Check the input and its filters.")
+        raise NoEvents("No events are left to analyse. Check the input and its filters.")
     rows = concatenate(parts)
     census = totals(rows.drop_columns(["first", "last"]), ["role", "events"])
     return Population(
@@ -71,6 +84,10 @@ def _counted(packed: Blocks, rule: RoleRule) -> Population:
 def _with_roles(users: pa.RecordBatch, rule: RoleRule) -> pa.RecordBatch:
     rates = rule.rates(users["time"].flatten().to_numpy(), offsets(users["time"]))
     return with_columns(users, rate=rates, role=pa.array(ROLES).take(rule.roles(rates)))
+
+
+def _no_roles(rows: pa.RecordBatch) -> pa.RecordBatch:
+    return with_columns(rows, role=pa.nulls(len(rows), pa.string()))
 
 
 def _census(users: pa.RecordBatch) -> pa.RecordBatch:

@@ -68,6 +68,10 @@ def load_settings(
         raise WakelineError(_explain(error.errors())) from None
 
 
+def changed(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    return load_settings({**settings.model_dump(exclude_unset=True), **overrides})
+
+
 def parse_assignment(assignment: str) -> tuple[str, Any]:
     """`key=value`. Lists, tables and quoted text are TOML; the key's type reads anything else.
 

@@ -1,0 +1,1 @@
+"""Wakeline from Python: estimators, whole runs without Spark, and reading a run back."""

@@ -1,0 +1,88 @@
+"""A finished run, read back."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wakeline.errors import WakelineError
+from wakeline.storage.files import LocalFiles
+from wakeline.storage.layout import FIGURES, MODEL, REPORT
+from wakeline.storage.model_files import read_model
+from wakeline.storage.runs import find_run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from wakeline.pipeline.model import Model
+
+_Item = TypeVar("_Item")
+
+
+class _Lazy(Mapping[str, _Item]):
+    def __init__(self, names: Iterable[str], load: Callable[[str], _Item]) -> None:
+        self._names, self._load = list(names), cache(load)
+
+    def __getitem__(self, name: str) -> _Item:
+        if name not in self:
+            raise KeyError(f"{name!r} is not one of {self._names}")
+        return self._load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"<{', '.join(self._names)}>"
+
+
+class Run:
+    """A run's folder. Tables, model and charts are read when first used."""
+
+    def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
+        self.path = path
+        self.manifest = manifest
+        self.report = path / REPORT
+        self.tables: Mapping[str, pd.DataFrame] = _Lazy(
+            manifest["tables"], lambda name: self._read(name).to_pandas()
+        )
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, tables={self.tables})"
+
+    @cached_property
+    def model(self) -> "Model":
+        """What the run learned; its `trajectories` or `exposure` is None if that was not run."""
+        from wakeline.pipeline.model import Model
+
+        if not self.manifest["trained"]:
+            raise WakelineError(f"The {self.manifest['job']} job saves no model of its own.")
+        return Model.from_state(read_model(LocalFiles(), str(self.path / MODEL)))
+
+    @cached_property
+    def charts(self) -> "Mapping[str, Figure]":
+        """The report's charts, as Matplotlib figures."""
+        from wakeline.report import charts
+
+        places = {name: name for name in self.manifest["tables"]}
+        places |= {p.name: f"{FIGURES}/{p.name}" for p in (self.path / FIGURES).glob("*")}
+        return charts(self.manifest, _Lazy(places, lambda name: self._read(places[name])))
+
+    def _read(self, name: str) -> pa.Table:
+        return pq.read_table(self.path / name, partitioning=None)
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """The run in a local folder, or the one that `LATEST` names in an output folder."""
+    folder, manifest = find_run(LocalFiles(), str(Path(path).expanduser().absolute()))
+    return Run(Path(folder), manifest)

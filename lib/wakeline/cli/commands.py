@@ -1,0 +1,105 @@
+"""The jobs and their options. Nothing heavy is imported until a job starts."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import click
+
+from wakeline import __version__
+from wakeline.errors import WakelineError
+
+_INTERRUPTED = 130
+
+_SETTINGS = [
+    click.option("--preset", metavar="paper", help="Follow the two papers to the letter."),
+    click.option("--config", metavar="FILE.toml", help="Read settings from a file."),
+    click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="One setting."),
+    click.option("--seed", type=int, metavar="N", help="Seed every random choice."),
+]
+_INPUT = [
+    click.option("--events", multiple=True, metavar="PATH", help="A file, glob or folder."),
+    click.option("--profiles", multiple=True, metavar="PATH", help="One row for each user."),
+    click.option("--source", metavar="NAME", help="The platform that exported the events."),
+    click.option("--since", metavar="TIME", help="Keep events from this time on (UTC)."),
+    click.option("--until", metavar="TIME", help="Keep events before this time (UTC)."),
+    click.option("--where", metavar="SQL", help="Keep the records that meet this condition."),
+]
+_OUTPUT = [
+    click.option("--output", default="out", metavar="DIR", help="Holds the runs [default: out]."),
+    click.option("--run-id", metavar="ID", help="Names the run's folder [default: the time]."),
+]
+_PREVIOUS = [
+    click.option("--previous", metavar="RUN", help="Keep that run's cluster numbers; list moves.")
+]
+_MODEL = [
+    click.option("--model", required=True, metavar="PATH", help="A model, run or output folder.")
+]
+
+JOBS: dict[str, tuple[str, list[Callable[..., Any]]]] = {
+    "run": ("Do both analyses, and what joins them.", _INPUT + _OUTPUT + _PREVIOUS),
+    "trajectories": ("Cluster users by behaviour over time.", _INPUT + _OUTPUT + _PREVIOUS),
+    "exposure": ("Estimate the topics that quiet users see.", _INPUT + _OUTPUT),
+    "score": ("Apply a saved model to other events.", _MODEL + _INPUT + _OUTPUT),
+    "inspect": ("Show how the input would be read.", _INPUT),
+    "simulate": ("Write a population with known truth.", _OUTPUT),
+    "demo": ("Simulate a population and analyse it.", _OUTPUT),
+}
+
+
+@click.group(
+    options_metavar="[SPARK-SUBMIT OPTIONS]",
+    subcommand_metavar="JOB [OPTIONS]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__)
+def wakeline() -> None:
+    """Cluster users by behaviour over time, and estimate the topics that quiet users see.
+
+    Jobs run on local[*] unless --master says otherwise. Any spark-submit option may stand before
+    the job, and so may --ship-environment, which sends this Python environment to the cluster.
+    """
+
+
+def _declare(job: str, summary: str, options: list[Callable[..., Any]]) -> None:
+    command: Callable[..., Any] = lambda **given: _start(job, **given)  # noqa: E731
+    for option in reversed(options + _SETTINGS):
+        command = option(command)
+    wakeline.command(job, help=summary)(command)
+
+
+for _job, (_summary, _options) in JOBS.items():
+    _declare(_job, _summary, _options)
+
+
+def _start(
+    job: str, preset: str | None, config: str | None, assignments: Sequence[str], **given: Any
+) -> None:
+    from wakeline.settings import load_settings, parse_assignment
+
+    overrides = dict(map(parse_assignment, assignments))
+    for name in ("events", "profiles", "source", "since", "until", "where", "seed"):
+        if (value := given.pop(name, None)) not in (None, ()):
+            overrides[name if name == "seed" else f"input.{name}"] = value
+    settings = load_settings(overrides, preset=preset, config=config)
+
+    from wakeline.cli.jobs import start
+
+    start(job, settings, **given)
+
+
+def main(arguments: Sequence[str]) -> NoReturn:
+    """Run a job. A mistake ends as one line on standard error and a non-zero exit."""
+    try:
+        sys.exit(wakeline.main(list(arguments or ["--help"]), "wakeline", standalone_mode=False))
+    except click.ClickException as error:
+        fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        fail("Interrupted.", _INTERRUPTED)
+    except (WakelineError, OSError) as error:
+        fail(str(error))
+
+
+def fail(message: str, status: int = 1) -> NoReturn:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(status)

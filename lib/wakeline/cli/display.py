@@ -1,0 +1,65 @@
+"""What the terminal shows while a job runs, and when it ends."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+from wakeline.progress import Watcher, log, watching
+from wakeline.storage.layout import REPORT
+from wakeline.storage.runs import Manifest
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@dataclass
+class Progress(Watcher):
+    """A spinner for the stage under way, and a line for each that has ended."""
+
+    before_stage: Callable[[], None] = lambda: None
+    spinner: Status = field(default_factory=lambda: console.status(""))
+
+    def begin(self, name: str) -> None:
+        self.before_stage()
+        self.spinner.update(Text(name))
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            console.print(f"Note: {record.getMessage()}", style="yellow")
+        else:
+            console.print(f"  {record.getMessage()}", style="dim")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    progress, handler = Progress(), _Lines()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    # PySpark logs every failed query as a block of JSON, besides raising it.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger", "py4j"):
+        logging.getLogger(name).disabled = True
+    try:
+        with watching(progress), progress.spinner:
+            yield progress
+    finally:
+        log.removeHandler(handler)
+
+
+def show_results(folder: str, manifest: Manifest) -> None:
+    where = folder.removeprefix("file:") if urlsplit(folder).scheme == "file" else folder
+    if "population" not in manifest:
+        console.print(f"Simulated {', '.join(manifest['tables'])}: {where}")
+        return
+    population = manifest["population"]
+    roles = ", ".join(f"{n['users']:,} {role}s" for role, n in population["roles"].items())
+    counted = f"{population['events']:,} events of {population['users']:,} users"
+    console.print(f"\n{counted}: {roles}." if roles else f"\n{counted}.")
+    console.print(f"Results: {where}")
+    console.print(f"Report:  {where}/{REPORT}", style="bold")

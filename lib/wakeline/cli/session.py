@@ -1,0 +1,87 @@
+"""The jobs' Spark session. Whatever the user has configured wins over the defaults here."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import pyarrow as pa
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+from threadpoolctl import threadpool_limits
+
+from wakeline.backends.shipping import is_local
+from wakeline.errors import WakelineError
+
+_EVERYWHERE = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "ERROR",
+}
+_LOCALLY = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.maxResultSize": "0",
+    "spark.ui.enabled": "false",
+    "spark.log.level": "OFF",
+}
+
+
+@contextmanager
+def spark_session(job: str) -> Iterator[SparkSession]:
+    _connect()
+    given = SparkConf()
+    local = is_local(given.get("spark.master", "local"))
+    if local or "PYSPARK_PYTHON" not in os.environ:
+        # Spark would take the first python3 on PATH, which need not have our packages.
+        os.environ["PYSPARK_PYTHON"] = given.get("spark.pyspark.python") or sys.executable
+    _use_all_cores(given)
+    defaults = _EVERYWHERE | (_LOCALLY if local else {})
+    if given.get("spark.app.name", "").endswith((".py", "pyspark-shell")):
+        given.setAppName(f"wakeline {job}")
+    for name, value in defaults.items():
+        given.setIfMissing(name, value)
+    try:
+        spark = SparkSession.builder.config(conf=given).getOrCreate()
+    except Exception as error:
+        cause = getattr(error, "java_exception", None) or error
+        raise WakelineError(f"Spark could not start: {str(cause).splitlines()[0]}") from None
+    try:
+        yield spark
+    finally:
+        with suppress(Py4JError, OSError):
+            spark.stop()
+
+
+def _connect() -> None:
+    """Join spark-submit's JVM, or start one whose chatter stays off the terminal."""
+    arguments = os.environ.get("PYSPARK_SUBMIT_ARGS", "")
+    wants_logs = any(word in arguments for word in ("--verbose", " -v ", "spark.log.level"))
+    with tempfile.TemporaryFile("w+") as chatter:
+        streams = {} if wants_logs else {"stdout": chatter, "stderr": chatter}
+        try:
+            SparkContext._ensure_initialized(gateway=launch_gateway(popen_kwargs=streams))
+        except PySparkRuntimeError:
+            chatter.seek(0)
+            said = next((line.strip() for line in chatter if not line.startswith("WARN")), "")
+            raise WakelineError(
+                f"spark-submit did not start ({said}). Check its options, and that Java 17 or "
+                "newer is installed, such as with `apt install default-jre-headless`."
+            ) from None
+
+
+def _use_all_cores(given: SparkConf) -> None:
+    """spark-submit limits the driver to one thread, even where it has a machine to itself."""
+    from joblib import cpu_count
+
+    in_cluster = given.get("spark.submit.deployMode") == "cluster"
+    cores = int(given.get("spark.driver.cores") or (1 if in_cluster else cpu_count()))
+    os.environ["OMP_NUM_THREADS"] = str(cores)
+    threadpool_limits(cores)
+    pa.set_cpu_count(cores)
