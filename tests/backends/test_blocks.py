@@ -1,0 +1,107 @@
+"""Both backends against one contract, and what only Spark can get wrong."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from wakeline import WakelineError
+from wakeline.backends.blocks import Rows
+from wakeline.backends.local import LocalBlocks, to_table
+from wakeline.backends.packing import pack
+from wakeline.backends.spark import SparkBackend
+from wakeline.columns import with_columns
+
+EVENTS = pa.table(
+    {
+        "user_id": [f"u{n % 64}" for n in range(640)],
+        "timestamp": pa.array(np.arange(640) // 128, pa.timestamp("us", "UTC")),
+        "label": ["ab"[n % 3 % 2] for n in range(640)],
+        "topics": [[f"t{n % 5}"] * (n % 3) for n in range(640)],
+    }
+)
+PROFILES = pa.table({"user_id": ["u1", "stranger"], "age": [30, 40]})
+
+
+@contextmanager
+def configured(spark, name, value):
+    spark.conf.set(name, value)
+    try:
+        yield
+    finally:
+        spark.conf.unset(name)
+
+
+def packed_here():
+    return LocalBlocks.of(*pack(EVENTS, PROFILES, 3))
+
+
+def packed_by(backend):
+    return backend.pack(*map(backend.spark.createDataFrame, (EVENTS, PROFILES)), 3)
+
+
+@pytest.fixture(scope="module", params=["in process", "Spark"])
+def users(request):
+    if request.param == "in process":
+        yield packed_here()
+    else:
+        backend = SparkBackend(request.getfixturevalue("spark"), 2)
+        yield packed_by(backend).keep()
+        backend.release()
+
+
+def test_sample_takes_the_smallest_hashes(users):
+    everyone = packed_here().collect("hash")["user_id"].to_pylist()
+    assert users.sample(5, among=64)["user_id"].to_pylist() == everyone[:5]
+    assert users.map(lambda batch: batch.slice(0, 0)).sample(5, among=0) is None
+
+
+def test_sum_adds_up_by_key(users):
+    def by_parity(batch):
+        odd = [int(user[1:]) % 2 for user in batch["user_id"].to_pylist()]
+        return pa.record_batch({"odd": odd, "events": batch["events"]})
+
+    assert users.map(by_parity).sum("odd").to_pydict() == {"odd": [0, 1], "events": [320, 320]}
+
+
+def test_join_meets_every_block_with_every_part(users):
+    numbers = users.spread(pa.record_batch({"n": [1, 2, 3]}))
+    tiles = numbers.join(
+        [10, 100], lambda rows, by: with_columns(rows, n=rows["n"].to_numpy() * by)
+    )
+    assert tiles.collect("n")["n"].to_pylist() == [10, 20, 30, 100, 200, 300]
+
+
+def test_a_users_mistake_found_in_a_step_is_one_line(users):
+    def refuse(_):
+        raise WakelineError("Too many labels.")
+
+    with pytest.raises(WakelineError, match=r"^Too many labels\.$"):
+        users.map(refuse).batches()
+
+
+def test_spark_packs_the_same_users_from_batches_of_three_rows(spark):
+    with configured(spark, "spark.sql.execution.arrow.maxRecordsPerBatch", "3"):
+        found = packed_by(SparkBackend(spark, 5)).collect("user_id")
+    assert found.to_pylist() == packed_here().collect("user_id").to_pylist()
+
+
+def test_result_rows_are_the_same_table(spark):
+    backend, schema = SparkBackend(spark, 2), pa.schema({"user_id": "string", "events": "int32"})
+    found = backend.frame(Rows(packed_by(backend), schema)).toArrow().sort_by("user_id")
+    assert found.equals(to_table(Rows(packed_here(), schema)).sort_by("user_id"))
+
+
+def test_few_users_keep_four_cores_busy_with_one_thread_each(spark):
+    def where(_):
+        from pyspark import TaskContext
+        from threadpoolctl import threadpool_info
+
+        threads = [pa.cpu_count(), *(pool["num_threads"] for pool in threadpool_info())]
+        return pa.record_batch(
+            {"task": [TaskContext.get().partitionId()], "threads": [max(threads)]}
+        )
+
+    found = packed_by(SparkBackend(spark, 4)).map(where).collect("task")
+    assert found.to_pydict() == {"task": [0, 1, 2, 3], "threads": [1, 1, 1, 1]}
