@@ -1,0 +1,2 @@
+def plan(run):
+    return {}

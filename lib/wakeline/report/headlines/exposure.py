@@ -1,0 +1,91 @@
+"""What engagers are modelled as seeing, and what is said by whom."""
+
+from collections.abc import Iterator
+
+from wakeline.report.headlines.headline import Grade, Headline
+from wakeline.report.results import Results, Row
+from wakeline.report.wording import counted, decimal, percent, quoted, short
+
+_NAMED_TOPICS = 3
+_COMMON_TOPICS = 15
+_NOTABLE_RATIO = 1.2
+_NOTABLE_SHIFT = 0.2
+
+
+def headlines(run: Results) -> Iterator[Headline]:
+    if silent := run.top_topics("silent_share", _NAMED_TOPICS):
+        yield _silence(run, silent)
+    if run.topics:
+        yield _weight(run)
+
+
+def _silence(run: Results, silent: list[Row]) -> Headline:
+    own = run.exposure
+    seen, said = (sum(row[name] for row in run.rows("reach")) for name in ("reach", "active_share"))
+    claim = (
+        f"An engager posts on {decimal(said, 1)} of the {counted(own['topics'], 'topic')} on "
+        f"average, and is estimated to see {decimal(seen, 1)}."
+    )
+    detail = (
+        f"“See” means that the topic would come up within about {own['horizon']['posts']:,} posts."
+    )
+    if silent[0]["silent_share"]:
+        detail = (
+            f"They most often stay silent on {quoted(row['topic'] for row in silent)}. {detail}"
+        )
+    return Headline(claim, detail, *(_drifted(own) if run.is_scored else _tested(own)))
+
+
+def _tested(own: Row) -> tuple[Grade, str]:
+    """A model of what nobody observes is never graded firm."""
+    real = own["real_engagers"]
+    trivial = min(own["popularity_l1"], own["copy_l1"])
+    trust = (
+        f"On {counted(own['test_contributors'], 'held-out contributor')}, {own['l1']:.1%} of the "
+        f"estimates were wrong, against {trivial:.1%} for the best trivial guess. "
+    )
+    beats_popularity = (real["lift_low"] or 0) > 0
+    if real["lift_low"] is None:
+        trust += "There were too few real engagers to check it on."
+    else:
+        verdict = "better" if beats_popularity else "no better"
+        trust += f"It foresaw real engagers’ next topics {verdict} than popularity did."
+    return "fair" if beats_popularity and own["l1"] < trivial else "weak", trust
+
+
+def _drifted(own: Row) -> tuple[Grade, str]:
+    shift = own["drift"]["topic_shift"]
+    if shift is None:
+        return "weak", "The saved model’s topics cannot be compared with those of these engagers."
+    trust = (
+        f"This is a saved model’s estimate, and no better than its own evaluation. Since training, "
+        f"{percent(shift)} of engagers’ topic mentions have shifted to other topics."
+    )
+    return ("fair", trust) if shift < _NOTABLE_SHIFT else ("weak", f"{trust} Retrain the model.")
+
+
+def _weight(run: Results) -> Headline:
+    """The common topic whose share changes most when every user has the same weight."""
+    common = run.top_topics("share_by_post", _COMMON_TOPICS)
+    first = common[0]
+    claim = f"The commonest topic is “{short(first['topic'])}”, in {percent(first['share_by_post'])} of posts."
+    differing = [row for row in common if _differs(row)]
+    detail = "Giving every user the same weight changes little among the common topics."
+    if differing:
+        row = max(differing, key=lambda row: abs(row["share_by_user"] - row["share_by_post"]))
+        rises = row["share_by_user"] > row["share_by_post"]
+        detail = (
+            f"With every user weighted equally, “{short(row['topic'])}” {'rises' if rises else 'falls'} "
+            f"from {percent(row['share_by_post'])} to {percent(row['share_by_user'])}: "
+            f"{'light' if rises else 'heavy'} users favour it."
+        )
+    limit = run.manifest["population"]["rule"]["latest_posts"]
+    return Headline(claim, detail, "counted", f"From each user’s latest {counted(limit, 'post')}.")
+
+
+def _differs(row: Row) -> bool:
+    """By a fifth or more, and with intervals that do not meet."""
+    if row["share_by_user_low"] is None:
+        return False
+    less, more = sorted(("share_by_post", "share_by_user"), key=row.__getitem__)
+    return row[f"{more}_low"] > row[f"{less}_high"] and row[more] >= _NOTABLE_RATIO * row[less]

@@ -1,0 +1,48 @@
+"""The HTML page."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+import pyarrow as pa
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from wakeline.report import wording
+from wakeline.report.catalogue import Charts
+from wakeline.report.headlines import headlines
+from wakeline.report.results import Results
+
+# Matplotlib numbers its groups afresh in each chart, and one page may not repeat an id.
+_GROUP_ID = re.compile(r'<g id="[^"]*"')
+
+
+def render(manifest: dict[str, Any], tables: Mapping[str, pa.Table]) -> bytes:
+    results = Results(manifest, tables)
+    charts = Charts(results)
+
+    def svg(name: str) -> Markup:
+        document = charts[name].svg(salt=name)
+        return Markup(_GROUP_ID.sub("<g", document[document.index("<svg") :]))
+
+    pages = Environment(
+        loader=PackageLoader("wakeline.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= wording.FILTERS
+    pages.globals |= {"run": results, "manifest": manifest, "charts": charts, "svg": svg}
+    script = pages.get_template("save.js").render()
+    return (
+        pages.get_template("page.html")
+        .render(
+            headlines=headlines(results),
+            script=Markup(script),
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+        .encode()
+    )

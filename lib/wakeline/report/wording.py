@@ -1,0 +1,81 @@
+"""Numbers and names as a reader would write them. What could not be measured is a dash."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+_UNKNOWN = "–"
+_ESTIMATORS = {
+    "copy": "Copy of the activity",
+    "nearest": "Nearest neighbour",
+    "conditional_nearest": "Conditional neighbour",
+    "poisson": "Poisson factorisation",
+    "linear": "Linear model",
+    "paper": "The paper’s network",
+}
+
+
+def count(number: float | None) -> str:
+    return _UNKNOWN if number is None else f"{number:,.0f}"
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "user"), counted(1200, "user")
+    ('1 user', '1,200 users')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def decimal(number: float | None, places: int = 2) -> str:
+    return _UNKNOWN if number is None else f"{number:z.{places}f}".replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    """Never 0% for some, nor 100% for most.
+
+    >>> [percent(share) for share in (0, 0.0002, 0.023, 0.5, 0.9999, 1)]
+    ['0%', '<0.1%', '2.3%', '50%', '>99%', '100%']
+    """
+    if share is None:
+        return _UNKNOWN
+    if 0 < share < 0.0995:
+        return "<0.1%" if share < 0.001 else f"{share:.1%}"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def day(moment: str) -> str:
+    """
+    >>> day("2021-03-04T10:00:00+00:00")
+    '4 Mar 2021'
+    """
+    time = datetime.fromisoformat(moment)
+    return f"{time.day} {time:%b %Y}"
+
+
+def estimator(name: str) -> str:
+    return _ESTIMATORS.get(name, name.capitalize())
+
+
+def short(name: object, limit: int = 32) -> str:
+    """A name from the data on one line, without the control characters that SVG forbids.
+
+    >>> short("a\\tvery long name", 10)
+    'a very lo…'
+    """
+    text = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in str(name))
+    return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
+def quoted(names: Iterable[str]) -> str:
+    """
+    >>> quoted(["a", "b", "c"])
+    '“a”, “b” and “c”'
+    """
+    *others, last = (f"“{short(name)}”" for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    f.__name__: f for f in (count, counted, decimal, percent, day, estimator, short)
+}
