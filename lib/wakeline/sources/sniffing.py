@@ -1,0 +1,171 @@
+"""The layout of a text file, from its first bytes."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from wakeline.errors import WakelineError
+from wakeline.sources.matching import Path
+
+Shape = dict[str, "Shape"]
+"""The keys of JSON objects. A leaf is empty, and a list of objects has the one key `ITEMS`."""
+ITEMS = "[]"
+
+_SEPARATORS = ",;\t|"
+_ROWS = 200
+_DEPTH = 5
+_MAX_KEYS = 2_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    line_end: str
+    spaced: bool
+    """Whether a space follows each separator."""
+    escape: str
+    """What stands before a quote inside quotes: another quote, or a backslash as Spark writes."""
+    names: tuple[str, ...]
+    preamble: tuple[tuple[str, ...], ...]
+    """The rows above the header, if there are any, and then the header."""
+
+
+def not_in_encoding(file: str, encoding: str) -> WakelineError:
+    return WakelineError(
+        f"{file} is not {encoding.upper()} text. Name its encoding, as in "
+        "input.encoding=windows-1252 or input.encoding=utf-16, or save it as UTF-8."
+    )
+
+
+def decode(head: bytes, encoding: str, file: str, errors: str = "strict") -> str:
+    """The start of a file as text; it may end in the middle of a character."""
+    try:
+        text = codecs.getincrementaldecoder(encoding)(errors).decode(head)
+    except UnicodeError:
+        raise not_in_encoding(file, encoding) from None
+    if text[:8].count("\0") > 1:
+        raise not_in_encoding(file, encoding)
+    return text.removeprefix("\ufeff")
+
+
+def rows_of(text: str, separator: str, spaced: bool) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    return filter(None, csv.reader(lines, delimiter=separator, skipinitialspace=spaced))
+
+
+def sniff_table(
+    text: str, is_header: Callable[[list[Path]], bool], separator: str | None = None
+) -> Dialect | None:
+    """Find the separator and the header row. None if the file has no rows."""
+    if not text.strip():
+        return None
+    if hint := re.match(r'"?sep=(.)"?\s', text):
+        separator = separator or hint[1]
+    readings = []
+    for candidate in [separator] if separator else _SEPARATORS:
+        rows = _first_rows(text, candidate, spaced=True)
+        width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+        for place, row in enumerate(rows):
+            names = [cell.strip() for cell in row if cell.strip()]
+            wordy = not any(re.fullmatch(r"[\d\W]+", name) for name in names)
+            known = is_header([(name,) for name in names])
+            # A line of export details may name a column too, but is shorter than the header.
+            merit = (known, known and wordy, len(row) == width > 1 or known, len(names) * known)
+            readings.append(((*merit, len(names) > 1, -place, len(names)), candidate, place))
+    if not readings:
+        return None
+    _, separator, place = max(readings, key=lambda reading: reading[0])
+
+    header = _first_rows(text, separator, spaced=False)[place]
+    spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+    rows = _first_rows(text, separator, spaced)
+    names, below = [cell.strip() for cell in rows[place]], rows[place + 1 :]
+    if below:
+        # The header and the rows may differ by a separator at the end of the line.
+        width = Counter(map(len, below)).most_common(1)[0][0]
+        if not any(names[width:]) and not any(any(row[len(names) : width]) for row in below):
+            names = (names + [""] * width)[:width]
+    line_end = "\r" if re.match(r'(?:[^"\r\n]|"[^"]*")*\r+[^\r\n]', text) else "\n"
+    preamble = tuple(map(tuple, rows[: place + 1])) if place or text[0] in "\r\n" else ()
+    gap = re.escape(separator)
+    escaped = re.search(rf'(?m)(?:^|{gap})"[^"\n]*\\"[^"\s{gap}]', text)
+    escape = "\\" if escaped else '"'
+    return Dialect(separator, line_end, spaced, escape, _distinct(names), preamble)
+
+
+def sniff_json(text: str, whole: bool, file: str) -> tuple[list[Any], bool]:
+    """The first records, and whether the file is one JSON document rather than one a line."""
+    text = text.lstrip()
+    document = re.match(r"[\[{][\s{]*\n", text) is not None
+    if document or (not whole and text.startswith("[") and "\n" not in text):
+        records, rest = _values(text.removeprefix("["))
+        if text.startswith("{") and (len(records) != 1 or not whole):
+            raise _not_one_a_line(file)
+        if whole and rest.strip() != ("]" if text.startswith("[") else ""):
+            raise _not_one_a_line(file)
+        return records, True
+    records = []
+    for line in text.split("\n"):
+        values = _values(line)[0]
+        if sum(isinstance(value, dict) for value in values) > 1:
+            raise _not_one_a_line(file)
+        records += values[0] if values and isinstance(values[0], list) else values[:1]
+    return records, False
+
+
+def shape_of(values: Sequence[Any], depth: int = _DEPTH) -> Shape:
+    if not depth:
+        return {}
+    children: dict[str, list[Any]] = {}
+    spellings: dict[str, str] = {}
+    for value in values:
+        if isinstance(value, dict):
+            for name, child in value.items():
+                # Spark cannot hold two fields that differ only in case.
+                children.setdefault(spellings.setdefault(name.lower(), name), []).append(child)
+    if children:
+        return {name: shape_of(v, depth - 1) for name, v in islice(children.items(), _MAX_KEYS)}
+    items = shape_of([item for v in values if isinstance(v, list) for item in v], depth - 1)
+    return {ITEMS: items} if items else {}
+
+
+def _first_rows(text: str, separator: str, spaced: bool) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # An overlong field ends the sample.
+        rows.extend(islice(rows_of(text, separator, spaced), _ROWS))
+    return rows
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    seen: Counter[str] = Counter()
+    distinct = []
+    for place, name in enumerate(names):
+        seen[name.lower()] += 1
+        repeat = seen[name.lower()]
+        distinct.append(f"Unnamed: {place}" if not name else name + f" {repeat}" * (repeat > 1))
+    return tuple(distinct)
+
+
+def _values(text: str) -> tuple[list[Any], str]:
+    """The JSON values that `text` begins with, and what is left."""
+    values, place, gap, decoder = [], 0, re.compile(r"[\s,]*"), json.JSONDecoder()
+    with suppress(ValueError, RecursionError):
+        while between := gap.match(text, place):
+            value, place = decoder.raw_decode(text, between.end())
+            values.append(value)
+    return values, text[place:]
+
+
+def _not_one_a_line(file: str) -> WakelineError:
+    return WakelineError(
+        f"{file} is neither one JSON record a line nor one valid JSON array. "
+        "`jq -c . FILE` rewrites it with one value a line, or shows where it is broken."
+    )

@@ -1,0 +1,163 @@
+"""From listed files and tables to `Records`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from wakeline.errors import WakelineError
+from wakeline.settings.input import InputSettings
+from wakeline.sources import partitions, platforms
+from wakeline.sources.spark import exports, listing, stackexchange
+from wakeline.sources.spark.batch import Batch, Peeker
+from wakeline.sources.spark.csv_files import open_csv
+from wakeline.sources.spark.json_files import open_json
+from wakeline.sources.spark.listing import Inputs, Listing
+from wakeline.sources.spark.records import Records, column_at, explained
+from wakeline.storage.files import Entry
+
+_SESSION = {
+    "spark.sql.session.timeZone": "UTC",
+    # pandas writes nanoseconds, which Spark otherwise refuses.
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    # With pruning, a row with a separator too many passes for sound.
+    "spark.sql.csv.parser.columnPruning.enabled": "false",
+    "spark.sql.legacy.javaCharsets": "true",
+    # A folder named user_id=007 is not about the number 7.
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+    # Checking many named files would otherwise take one task for each.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "32",
+}
+_SIGNATURES = {
+    "parquet": rb"PAR1",
+    "orc": rb"ORC[\x00-\x1f]",
+    "json": rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*\{)",
+    "xml": rb"(?:\xef\xbb\xbf)?<\?xml",
+}
+_UNREADABLE = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a workbook or a zip archive. Save it as CSV, or unpack it",
+    rb"7z\xbc\xaf|\xfd7zXZ": "is a 7z or xz archive, which Spark cannot read. Unpack it",
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d": "is compressed. End its name in .gz, .zst or .bz2 to match",
+    rb"Obj\x01": "is Avro. Add the spark-avro package and set input.format=avro",
+}
+_SAMPLED_FILES = 16
+
+
+class Opener:
+    def __init__(
+        self, spark: SparkSession, settings: InputSettings, first_records: int | None = None
+    ) -> None:
+        self._spark, self._settings, self._first_records = spark, settings, first_records
+        self._platform = platforms.platform_named(settings.source) if settings.source else None
+        self._peeker = Peeker(spark)
+        for key, value in _SESSION.items():
+            spark.conf.set(key, value)
+
+    def tables(self, inputs: Inputs) -> list[DataFrame]:
+        """The inputs whose files only Spark knows."""
+        names = [*inputs.events.tables, *inputs.profiles.tables]
+        own = [self._by_own_reader()] if listing.has_own_reader(self._settings) else []
+        return [*own, *map(self._spark.table, names)]
+
+    def open(self, inputs: Inputs) -> tuple[list[Records], list[Records]]:
+        """The events and the profiles."""
+        settings, profiles = self._settings, []
+        if self._platform is platforms.STACK_EXCHANGE:
+            batch = Batch(self._spark, self._peeker, inputs.events.files, settings)
+            events, profiles = stackexchange.open_dump(batch, inputs.skipped, self._first_records)
+        elif listing.has_own_reader(settings):
+            events = [Records.of(self._by_own_reader(), f"the {settings.format} input")]
+        else:
+            events = list(self._open(inputs.events, settings, for_profiles=False))
+        if not events:
+            raise WakelineError(f"There is no data in {', '.join(settings.events)}: it is empty.")
+        if self._first_records:
+            share = -(-self._first_records // len(events))
+            events = [replace(part, frame=part.frame.limit(share)) for part in events]
+        if self._platform:
+            events = [exports.declare(part, self._platform) for part in events]
+        if settings.profiles:
+            plain = settings.model_copy(update=dict.fromkeys(("format", "since", "until")))
+            plain = plain.model_copy(update={"options": {}})
+            profiles = list(self._open(inputs.profiles, plain, for_profiles=True))
+        if self._first_records:
+            profiles = [replace(p, frame=p.frame.limit(self._first_records)) for p in profiles]
+        return events, profiles
+
+    def _open(
+        self, found: Listing, settings: InputSettings, for_profiles: bool
+    ) -> Iterator[Records]:
+        for name in found.tables:
+            yield Records.of(self._pruned_table(name, settings), f"table {name}", name)
+        files = found.files
+        if self._first_records:
+            files = files[:: -(-len(files) // _SAMPLED_FILES) or 1]
+        groups = defaultdict(list)
+        for file in files:
+            groups[self._format_of(file, settings), partitions.split_base(file.path)].append(file)
+        platform = None if for_profiles else self._platform
+        for (format, (base, _)), members in groups.items():
+            batch = Batch(self._spark, self._peeker, members, settings, base, for_profiles)
+            if format == "csv":
+                yield from open_csv(batch)
+            elif format == "json":
+                yield from open_json(batch, exports.shape_of(platform) if platform else {})
+            elif format == "xml":
+                raise WakelineError(
+                    f"{batch.origin} is XML. Use --source stackexchange for such a dump, or set "
+                    "input.format=xml and input.options.rowTag."
+                )
+            else:
+                yield self._columnar(batch, format)
+
+    def _format_of(self, file: Entry, settings: InputSettings) -> str:
+        if format := listing.format_named(settings.format or listing.extension(file.name)):
+            return format
+        start = self._peeker.head(file.path, 64)
+        for signature, problem in _UNREADABLE.items():
+            if re.match(signature, start):
+                raise WakelineError(f"{file.path} {problem}.")
+        return next((f for f, sign in _SIGNATURES.items() if re.match(sign, start)), "csv")
+
+    def _columnar(self, batch: Batch, format: str) -> Records:
+        with explained(f"Cannot read {batch.origin} as {format}"):
+            frame = batch.load(format, mergeSchema=len(batch.files) > 1)
+            records = Records.of(frame, batch.origin)
+            if format == "parquet" and "bigint" in dict(frame.dtypes).values():
+                times = {
+                    name: F.timestamp_micros(
+                        F.call_function("div", column_at((name,)), F.lit(1000))
+                    )
+                    for name in self._peeker.nanosecond_columns(batch.files[0].path)
+                }
+                records = replace(records, frame=records.frame.withColumns(times))
+        return records
+
+    def _by_own_reader(self) -> DataFrame:
+        settings = self._settings
+        paths: Sequence[str] = settings.events
+        with explained(f"Cannot read the events as {settings.format}"):
+            reader = self._spark.read.format(str(settings.format)).options(**settings.options)
+            return reader.load(paths[0] if len(paths) == 1 else list(paths) or None)
+
+    def _pruned_table(self, name: str, settings: InputSettings) -> DataFrame:
+        table = self._spark.table(name)
+        if not (settings.since or settings.until):
+            return table
+        with suppress(AnalysisException):  # The table has no partitions that it can list.
+            listed = (
+                unquote(row[0]) for row in self._spark.sql(f"SHOW PARTITIONS {name}").collect()
+            )
+            outside = [
+                partitions.values_in(p) for p in listed if partitions.is_outside(p, settings)
+            ]
+            if outside:
+                spelled = F.concat_ws("/", *(column_at((k,)).cast("string") for k in outside[0]))
+                return table.where(~spelled.isin(["/".join(values.values()) for values in outside]))
+        return table

@@ -1,0 +1,206 @@
+"""Accepted events and profiles, and afterwards the account of every record."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, Observation
+from pyspark.sql import functions as F
+
+from wakeline.errors import WakelineError
+from wakeline.settings.input import InputSettings
+from wakeline.sources import rules, sniffing
+from wakeline.sources.accounting import Account, ProfileTally, Tally, reckon
+from wakeline.sources.spark.profiles import Profiles
+from wakeline.sources.spark.records import (
+    FILE,
+    GARBLED,
+    LATE,
+    OURS,
+    RECORD,
+    SWALLOWED,
+    Judged,
+    explained,
+    union,
+)
+
+_SAMPLE = 1_000
+_VERDICT, _REMARKED = f"{OURS}verdict", f"{OURS}remarked"
+
+
+class Reading:
+    """Consume `events`, then call `account`. Clean input is read only once."""
+
+    def __init__(
+        self,
+        parts: Sequence[Judged],
+        profiles: Profiles | None,
+        settings: InputSettings,
+        own_profiles: DataFrame | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self._parts, self._profiles, self._settings, self._notes = parts, profiles, settings, notes
+        self._observation: Observation | None = None
+        self.events: DataFrame = self._accepted()
+        """`user_id`, `timestamp`, and those of the other standard columns that the input has."""
+        described = profiles.typed if profiles else own_profiles
+        self.profiles = described if described is not None and described.columns[1:] else None
+
+    @property
+    def layouts(self) -> list[Judged]:
+        """How each group of files is read."""
+        return list(self._parts)
+
+    def account(
+        self, accepted: int, duplicates: int, matched_profiles: int | None = None
+    ) -> Account[DataFrame]:
+        """Count what became of the other records. Raises if too many were rejected."""
+        with explained():
+            tally = Tally() if self._is_clean(accepted + duplicates) else self.tally
+            profiles = self._profiles and self._count_profiles(self._profiles, matched_profiles)
+            counts, notes = reckon(tally, accepted, duplicates, profiles, self._settings)
+        faulty = list(self._parts) if tally.rejected else []
+        if self._profiles and profiles and profiles.tally.rejected:
+            faulty += self._profiles.parts
+        rejects = union([_rejects(part) for part in faulty]) if faulty else None
+        return Account(counts, rejects, [*notes, *self._notes])
+
+    @cached_property
+    def tally(self) -> Tally:
+        """Takes a pass over the events. Unlike a metric, its counts survive retried tasks."""
+        return _tally(self._parts, self._settings)
+
+    def _accepted(self) -> DataFrame:
+        names = [name for name in rules.STANDARD if any(name in p.columns for p in self._parts)]
+        if not any(part.source.format for part in self._parts):
+            # Plain filters reach the scan, and such formats can count their rows for next to nothing.
+            return union([part.accepted() for part in self._parts]).select(names)
+        self._observation = Observation()
+        rows = union(
+            [
+                part.frame.select(
+                    *part.columns,
+                    part.verdict().alias(_VERDICT),
+                    part.remarked().alias(_REMARKED),
+                )
+                for part in self._parts
+            ]
+        )
+        watched = rows.observe(
+            self._observation,
+            F.expr("count(*) AS read"),
+            F.expr(f"count_if({_VERDICT} IS NOT NULL OR {_REMARKED}) AS irregular"),
+        )
+        return watched.where(f"{_VERDICT} IS NULL").select(names)
+
+    def _is_clean(self, consumed: int) -> bool:
+        """Whether every record was among those consumed, with nothing to remark on."""
+        if self._observation is None:
+            settings = self._settings
+            if settings.since or settings.until or settings.where or self._parts[0].remarks:
+                return False
+            return union([part.source.frame.select() for part in self._parts]).count() == consumed
+        # `get` would wait for ever if no action had run the events to their end.
+        session: Any = self.events.sparkSession
+        session._jsparkSession.sparkContext().listenerBus().waitUntilEmpty(600_000)
+        observation: Any = self._observation
+        finished = observation._jo.future().isCompleted()
+        return finished and observation.get == {"read": consumed, "irregular": 0}
+
+    def _count_profiles(self, profiles: Profiles, matched: int | None) -> ProfileTally:
+        users = union(
+            [
+                part.frame.select(
+                    F.when(part.passes(), F.col("user_id")).alias("id"),
+                    part.remarked().alias("remarked"),
+                )
+                for part in profiles.parts
+            ]
+        )
+        read, accepted, distinct, remarked = users.selectExpr(
+            "count(*)", "count(id)", "count(DISTINCT id)", "count_if(remarked)"
+        ).collect()[0]
+        tally = _tally(profiles.parts, self._settings) if remarked or read > accepted else Tally()
+
+        def some_ids(parts: Sequence[Judged]) -> list[str]:
+            first = parts[0].frame.select("user_id").limit(_SAMPLE).collect()
+            return [user for (user,) in first if user]
+
+        return ProfileTally(
+            tally,
+            accepted,
+            distinct,
+            None if self.profiles is None else matched,
+            profiles.unreadable,
+            lambda: (some_ids(self._parts), some_ids(profiles.parts)),
+        )
+
+
+def _tally(parts: Sequence[Judged], settings: InputSettings) -> Tally:
+    remarks = sorted({name for part in parts for name in part.remarks})
+    rows = union([_irregular(part, remarks) for part in parts])
+    groups = rows.groupBy(_VERDICT, *remarks).agg(
+        F.count("*").alias("records"),
+        F.min("example").alias("example"),
+        F.sum("lines").alias("lines"),
+    )
+    tally, suspect = Tally(), False
+    for group in groups.collect():
+        verdict = group[_VERDICT]
+        suspect |= verdict == rules.MALFORMED or bool(GARBLED in remarks and group[GARBLED])
+        if verdict is None:
+            tally.remarks.update({name: group.records for name in remarks if group[name]})
+            continue
+        tally.verdicts[verdict] += group.records
+        if verdict not in rules.FILTERS:
+            example = tuple(group.example)
+            tally.examples[verdict] = min(tally.examples.get(verdict, example), example, key=str)
+            tally.swallowed_lines += group.lines or 0
+    if suspect:
+        _check_encoding(parts, settings)
+    for name in (name.removeprefix(LATE) for name in tally.remarks if name.startswith(LATE)):
+        raise WakelineError(
+            f"Some records have a {name!r} field, but not the first ones, from which the columns "
+            f"are chosen. Set input.columns.{name}={name} to use it, or to '' to leave it out."
+        )
+    return tally
+
+
+def _irregular(part: Judged, remarks: Sequence[str]) -> DataFrame:
+    """The records that are not accepted, or are remarked on."""
+    marks = [part.remarks.get(name, F.lit(False)).alias(OURS + "on_" + name) for name in remarks]
+    rows = part.frame.select("*", part.verdict().alias(_VERDICT), *marks)
+    verdict = F.col(_VERDICT)
+    return rows.select(
+        verdict,
+        *(F.col(OURS + "on_" + name).alias(name) for name in remarks),
+        F.when(~verdict.isin(*rules.FILTERS), F.struct(_file(), _record())).alias("example"),
+        (F.col(SWALLOWED) if SWALLOWED in rows.columns else F.lit(0)).alias("lines"),
+    )
+
+
+def _rejects(part: Judged) -> DataFrame:
+    rows = part.frame.select(_file(), part.verdict().alias("reason"), _record())
+    return rows.where(~F.col("reason").isin(*rules.FILTERS))
+
+
+def _file() -> Column:
+    # Spark gives a URI, in which a plus sign is itself.
+    path = F.try_url_decode(F.replace(F.col(FILE), F.lit("+"), F.lit("%2B")))
+    return F.regexp_replace(F.coalesce(path, FILE), "^file:/+", "/").alias("file")
+
+
+def _record() -> Column:
+    return F.make_valid_utf8(F.substring(RECORD, 1, rules.SHOWN_RECORD_CHARACTERS)).alias("record")
+
+
+def _check_encoding(parts: Sequence[Judged], settings: InputSettings) -> None:
+    """U+FFFD also occurs in sound files, so only the bytes can tell."""
+    for part in parts:
+        if (lines := part.source.lines()) is not None:
+            bad = lines.where(~F.is_valid_utf8("value"))
+            if part.source.format == "json":
+                # A record that was cut off may end in half a character.
+                bad = bad.where(F.make_valid_utf8("value").rlike(r"\}\s*$"))
+            for (file,) in bad.select(_file()).limit(1).collect():
+                raise sniffing.not_in_encoding(file, settings.encoding)

@@ -1,0 +1,107 @@
+"""A Stack Exchange data dump: Posts.xml, Comments.xml and Users.xml, with one row on each line."""
+
+import re
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from wakeline.errors import WakelineError
+from wakeline.sources import rules, sniffing
+from wakeline.sources.spark.batch import Batch
+from wakeline.sources.spark.records import CORRUPT, FILE, RECORD, Records, union
+
+_ATTRIBUTES = {
+    "posts": "Id PostTypeId ParentId CreationDate Score OwnerUserId Title Body Tags",
+    "comments": "Id PostId CreationDate Score UserId Text",
+    "users": "Id CreationDate Age Reputation Views UpVotes DownVotes",
+}
+_PROFILE_NAMES = {
+    "Id": "user_id",
+    "CreationDate": "created_at",
+    "Views": "profile_views",
+    "UpVotes": "up_votes",
+    "DownVotes": "down_votes",
+}
+
+
+def open_dump(
+    batch: Batch, skipped: list[str], first_records: int | None
+) -> tuple[list[Records], list[Records]]:
+    """The posts and comments, each with its thread's title and tags, and the users."""
+    parts = {}
+    for file in batch.files:
+        start = sniffing.decode(batch.peeker.head(file.path, 4096), "utf-8", file.path, "replace")
+        root = re.search(r"<(posts|comments|users)\b", start.partition("<row")[0])
+        if root is None:
+            skipped.append(file.name)
+        elif root[1] in parts:
+            raise WakelineError(
+                f"{file.path} is a second file of {root[1]}. Read one site's dump at a time, since "
+                "each site numbers its posts and users from 1."
+            )
+        else:
+            parts[root[1]] = replace(batch, files=[file])
+    if "posts" not in parts and "comments" not in parts:
+        raise WakelineError(
+            f"Found no Posts.xml or Comments.xml in {', '.join(batch.settings.events)}. "
+            "Give --events the folder of an unpacked Stack Exchange dump."
+        )
+    rows = {kind: _rows(part, kind, first_records) for kind, part in parts.items()}
+    faults = {rules.MALFORMED: F.col(CORRUPT).isNotNull()}
+    posted = replace(batch, files=[p.files[0] for kind, p in parts.items() if kind != "users"])
+    events = Records(_threaded(rows), posted.origin, faults, format="xml", lines=posted.lines)
+    if "users" not in rows:
+        return [events], []
+    users = rows["users"].withColumnsRenamed(_PROFILE_NAMES)
+    return [events], [Records(users, parts["users"].origin, faults, format="xml")]
+
+
+def _rows(batch: Batch, kind: str, first_records: int | None) -> DataFrame:
+    names = _ATTRIBUTES[kind].split()
+    schema = ", ".join(f"{name} string" for name in (*(f"_{n}" for n in names), CORRUPT))
+    lines = batch.load("text").where(
+        ~F.col("value").rlike(rf"^\ufeff?\s*(?:$|<\?|<!--|</?{kind}\b)")
+    )
+    lines = lines.limit(first_records) if first_records else lines
+    row = F.from_xml(
+        "value", schema, {"columnNameOfCorruptRecord": CORRUPT, "inferSchema": "false"}
+    )
+    sound = (
+        F.is_valid_utf8("value") & F.col(f"row.{CORRUPT}").isNull() & F.col("row._Id").isNotNull()
+    )
+    return lines.withColumn("row", row).select(
+        *(F.col(f"row._{name}").alias(name) for name in names),
+        F.when(~sound, F.col("value")).alias(CORRUPT),
+        F.trim("value").alias(RECORD),
+        FILE,
+    )
+
+
+def _threaded(rows: dict[str, DataFrame]) -> DataFrame:
+    records = []
+    if "posts" in rows:
+        posts = rows["posts"].withColumns(
+            {
+                "Kind": F.expr(
+                    "CASE PostTypeId WHEN '1' THEN 'question' WHEN '2' THEN 'answer' END"
+                ),
+                "ThreadId": F.coalesce("ParentId", "Id"),
+            }
+        )
+        records.append(posts.withColumnRenamed("OwnerUserId", "UserId").drop("Title", "Tags"))
+    if "comments" in rows:
+        comments = rows["comments"].withColumnRenamed("Text", "Body")
+        comments = comments.withColumn("Kind", F.lit("comment"))
+        if "posts" in rows:
+            threads = posts.groupBy(F.col("Id").alias("PostId")).agg(
+                F.max("ThreadId").alias("ThreadId")
+            )
+            comments = comments.join(threads, "PostId", "left")
+        records.append(comments)
+    if "posts" not in rows:
+        return records[0]
+    # Grouped, so that a repeated row cannot multiply the records that join it.
+    questions = posts.where("Kind = 'question'").groupBy(F.col("Id").alias("QuestionId"))
+    titled = questions.agg(F.max("Title").alias("Title"), F.max("Tags").alias("Tags"))
+    return union(records).join(titled, F.col("ThreadId") == F.col("QuestionId"), "left")

@@ -1,0 +1,228 @@
+"""The spellings of time that are understood, and their reading in Arrow.
+
+A spelling is a pattern whose groups are among `PARTS`. `spark.expressions` reads by the same
+patterns. A time without a zone is in UTC.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wakeline.errors import WakelineError
+
+INSTANT = pa.timestamp("us", "UTC")
+PARTS = ("year", "month", "day", "hour", "minute", "second", "fraction", "half", "sign", "zh", "zm")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+CENTURY_PIVOT = 69
+NUMBER = r"^[+-]?\d{1,19}(?:[.,]\d+)?(?:[eE][+-]?\d{1,2})?$"
+# Below each size, a number counts so many microseconds a unit; above them all, nanoseconds.
+EPOCH_UNITS = ((1e11, 1_000_000), (1e14, 1_000), (1e17, 1))
+SPREADSHEET_1970 = 25_569
+FORMAT_ADVICE = "Give the format, as in input.timestamp_format='%d/%m/%Y' or '%m/%d/%Y'."
+
+_GAP = r"[\s\xa0" + "\u202f]"
+_YEAR, _ANY_YEAR = r"(?P<year>\d{4})", r"(?P<year>\d{4}|\d\d)"
+_DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
+_NAMED = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_HALF = r"(?P<half>[ap])\.?m\.?"
+_OFFSET = r"(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
+_CLOCK = (
+    r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    rf"(?:{_GAP}?{_HALF})? ?{_OFFSET}(?: utc| \([^)]*\))?"
+)
+_THEN_CLOCK = rf"(?:(?:t|_|,?{_GAP}+(?:at |- )?){_CLOCK})?"
+_ORDINAL = f"{_DAY}(?:st|nd|rd|th|\\.)?"
+_SPELLINGS = (
+    rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}{_NAMED} +{_DAY} {_CLOCK} {_YEAR}",
+    rf"{_WEEKDAY}{_ORDINAL}[ /-]?{_NAMED}[ ,/-]*{_ANY_YEAR}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}{_NAMED}[ /-]+{_ORDINAL}[ ,/-]+{_YEAR}{_THEN_CLOCK}",
+    rf"{_YEAR}[ /-]{_NAMED}[ /-]{_DAY}{_THEN_CLOCK}",
+)
+_PACKED_DATE = rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)"
+_PACKED_CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)"
+_CODES = {
+    "Y": _YEAR,
+    "y": r"(?P<year>\d\d)",
+    "m": _MONTH,
+    "b": _NAMED,
+    "B": _NAMED,
+    "d": _DAY,
+    "a": "[a-z]+",
+    "A": "[a-z]+",
+    "H": r"(?P<hour>\d\d?)",
+    "I": r"(?P<hour>\d\d?)",
+    "M": r"(?P<minute>\d\d?)",
+    "S": r"(?P<second>\d\d?)",
+    "f": r"(?P<fraction>\d+)",
+    "p": _HALF,
+    "z": _OFFSET,
+    "Z": "(?:utc|gmt|z)",
+    "%": "%",
+}
+
+_SMALL, _LARGE = "(?:0?[1-9]|1[0-2])", "(?:1[3-9]|2[0-9]|3[01])"
+_END = r"\d\d(?:\d\d)?(?:\D|$)"
+EITHER_ORDER = rf"^{_SMALL}[/-]{_SMALL}[/-]{_END}"
+# What a column's values may reveal about how all of them are to be read.
+CLUES = {
+    "day_first": rf"^{_LARGE}[/.-]{_SMALL}[/.-]{_END}",
+    "month_first": rf"^{_SMALL}[/.-]{_LARGE}[/.-]{_END}",
+    "either": EITHER_ORDER,
+    "dotted": rf"^{_SMALL}\.{_SMALL}\.{_END}",
+    "days": r"^[2-6]\d{4}(?:[.,]\d+)?$",
+    "packed": r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d[0-5]\d[0-5]\d)?$",
+    "number": NUMBER,
+}
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How one column spells time, where a value alone does not say."""
+
+    format: str | None = None
+    order: Literal["day_first", "month_first"] | None = None
+    numbers: Literal["epoch", "days", "packed"] = "epoch"
+
+    def patterns(self) -> list[str]:
+        """The spellings, to be tried in this order on text in lower case."""
+        spellings = [_pattern_of(self.format)] if self.format else []
+        spellings += [*_SPELLINGS, f"{_PACKED_DATE}[t _]{_PACKED_CLOCK}{_OFFSET}"]
+        if self.numbers == "packed":
+            spellings.append(f"{_PACKED_DATE}(?:{_PACKED_CLOCK})?")
+        day = _DAY if self.order else f"(?P<day>{_LARGE})"
+        orders = {"day_first": (day, _MONTH), "month_first": (_MONTH, day)}
+        for first, second in [orders[self.order]] if self.order else orders.values():
+            # 21-03-14 could as well begin with its year.
+            spellings.append(f"{first}[/.]{second}[/.]{_ANY_YEAR}{_THEN_CLOCK}")
+            spellings.append(f"{first}-{second}-{_YEAR}{_THEN_CLOCK}")
+        if not self.order:
+            spellings.append(rf"{_DAY}\.{_MONTH}\.{_ANY_YEAR}{_THEN_CLOCK}")
+        return [f"^(?:{spelling})$" for spelling in spellings]
+
+
+def is_open(clues: Mapping[str, int]) -> bool:
+    """Whether a sample with these clues leaves a question for the whole column to settle."""
+    return any(clues[name] for name in CLUES if name != "number")
+
+
+def settle(clues: Mapping[str, int], format: str | None, column: str) -> Convention:
+    """The convention of a column in which so many values match each of `CLUES`."""
+    mostly = 0.9 * clues["number"]
+    numbers: Literal["epoch", "days", "packed"] = (
+        "days" if clues["days"] > mostly else "packed" if clues["packed"] > mostly else "epoch"
+    )
+    if format and re.search("%d.*%m|%m.*%d", format) and not format.startswith("%Y"):
+        day_leads = format.index("%d") < format.index("%m")
+        return Convention(format, "day_first" if day_leads else "month_first", numbers)
+    day_first, month_first = clues["day_first"], clues["month_first"]
+    if day_first > 100 * month_first:
+        return Convention(format, "day_first", numbers)
+    if month_first > 100 * day_first:
+        return Convention(format, "month_first", numbers)
+    if clues["either"]:
+        cause = "some put the day first and some the month" if day_first else "none settles it"
+        raise WakelineError(
+            f"A date like 03/04/2021 can mean March or April, and of those in {column} {cause}. "
+            + FORMAT_ADVICE
+        )
+    return Convention(format, None, numbers)
+
+
+def count_clues(values: pa.Array, clues: Mapping[str, str] = CLUES) -> Counter[str]:
+    return Counter(
+        {
+            name: pc.sum(pc.match_substring_regex(values, pattern), min_count=0).as_py()
+            for name, pattern in clues.items()
+        }
+    )
+
+
+def read_instants(text: pa.Array, convention: Convention) -> pa.Array:
+    """Text as instants; null where it spells no real time."""
+    micros, known = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
+    rows = np.flatnonzero(_mask(text.is_valid()))
+    rest = pc.ascii_lower(text.drop_null())
+    for pattern in [*convention.patterns(), NUMBER]:
+        found = _mask(pc.match_substring_regex(rest, pattern))
+        if found.any():
+            chosen = rest.filter(found)
+            micros[rows[found]], known[rows[found]] = (
+                _from_numbers(chosen, convention)
+                if pattern == NUMBER
+                else _from_parts(pc.extract_regex(chosen, pattern))
+            )
+            rows, rest = rows[~found], rest.filter(~found)
+    return pa.array(micros, INSTANT, mask=~known)
+
+
+def _from_parts(parts: pa.StructArray) -> tuple[np.ndarray, np.ndarray]:
+    def text(name: str) -> pa.Array:
+        has = parts.type.get_field_index(name) >= 0
+        return parts.field(name) if has else pa.repeat("", len(parts))
+
+    def number(digits: pa.Array) -> np.ndarray:
+        return pc.ascii_lpad(digits, 1, "0").cast(pa.int64()).to_numpy()
+
+    year, day, hour, minute, second, zh, zm = (
+        number(text(name)) for name in ("year", "day", "hour", "minute", "second", "zh", "zm")
+    )
+    short = pc.binary_length(text("year")).to_numpy() == 2
+    year = year + short * np.where(year < CENTURY_PIVOT, 2000, 1900)
+    named = pc.add(pc.index_in(text("month"), pa.array(MONTHS)), 1).cast(pa.string())
+    month = number(pc.coalesce(named, text("month")))
+    morning, afternoon = (_mask(pc.equal(text("half"), half)) for half in "ap")
+    hour = hour - 12 * (morning & (hour == 12)) + 12 * (afternoon & (hour < 12))
+    offset = np.where(_mask(pc.equal(text("sign"), "-")), -1, 1) * (60 * zh + zm)
+    fraction = number(pc.utf8_slice_codeunits(pc.ascii_rpad(text("fraction"), 6, "0"), 0, 6))
+
+    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    date = months.astype("datetime64[D]") + day - 1
+    real = (month >= 1) & (month <= 12) & (date.astype("datetime64[M]") == months)
+    real &= (hour < 24) & (minute < 60) & (second <= 60) & (abs(offset) <= 18 * 60)
+    seconds = date.astype(np.int64) * 86_400 + 3600 * hour + 60 * (minute - offset) + second
+    return seconds * 1_000_000 + fraction, real
+
+
+def _from_numbers(text: pa.Array, convention: Convention) -> tuple[np.ndarray, np.ndarray]:
+    value = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
+    size = abs(value)
+    if convention.numbers == "days":
+        micros = np.floor((value - SPREADSHEET_1970) * 86_400 + 0.5) * 1e6
+        real = size < 1e6
+    else:
+        limits, units = zip(*EPOCH_UNITS, strict=True)
+        micros = np.floor(value * np.select([size < limit for limit in limits], units, 1e-3) + 0.5)
+        real = size < 9e18
+    result = np.where(real, micros, 0).astype(np.int64)
+    # A double cannot hold nanoseconds.
+    exact = (size >= EPOCH_UNITS[-1][0]) & real & _mask(pc.ascii_is_decimal(text))
+    result[exact] = text.filter(exact).cast(pa.int64()).to_numpy() // 1000
+    return result, real
+
+
+def _mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)
+
+
+def _pattern_of(format: str) -> str:
+    pieces = re.findall("%-?.|.", format)
+    try:
+        pattern = "".join(
+            _CODES[piece[-1]] if piece[0] == "%" else re.escape(piece.lower()) for piece in pieces
+        )
+        if re.compile(pattern).groupindex.keys() >= {"year", "month", "day"}:
+            return pattern
+    except (KeyError, re.error):
+        pass
+    raise WakelineError(
+        f"input.timestamp_format={format!r} should give the year, month and day once each, as in "
+        f"'%d/%m/%Y %H:%M'. Its codes are: {' '.join('%' + code for code in _CODES)}."
+    )
