@@ -1,0 +1,1 @@
+"""From fitted models to groups of users: distance, embedding, partition and their quality."""

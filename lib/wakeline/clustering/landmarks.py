@@ -1,0 +1,23 @@
+"""Choosing the users that stand for all the others."""
+
+import numpy as np
+
+from wakeline.clustering.partition import k_means
+from wakeline.clustering.signatures import centroids
+
+
+def choose_landmarks(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """At most `count` rows in rising order, and the share of all rows that each stands for.
+
+    The points are cut into cells, and each cell sends its most central user. A small group apart
+    from the rest gets cells of its own, where a uniform sample could miss it.
+    """
+    if count >= len(points):
+        return np.arange(len(points)), np.full(len(points), 1 / len(points))
+    cells = k_means(points, count, seed, starts=1)
+    if cells.max() == 0:
+        return np.arange(2), np.full(2, 0.5)
+    offset = np.square(points - centroids(points, cells)[cells]).sum(axis=1)
+    order = np.lexsort((offset, cells))
+    rows = np.sort(order[np.unique(cells[order], return_index=True)[1]])
+    return rows, np.bincount(cells)[cells[rows]] / len(points)

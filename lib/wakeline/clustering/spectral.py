@@ -1,0 +1,107 @@
+"""Similarity and spectral coordinates: solved on the landmarks, extended to anyone (Nyström)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+# A distance this small is a landmark meeting itself, or its exact copy.
+_SAME = 1e-7
+_FAR = 1e6
+# Keeps every degree above zero, however far a user is from the rest.
+_LEAST_SIMILARITY = 1e-12
+_SMALLEST_EIGENVALUE = 1e-6
+_BALANCING_ROUNDS = 20
+
+# A user's scale is this share of the harmonic mean of their distances, each raised by a floor: so
+# many times the usual distance to a nearest neighbour, which is noise, plus a share of the mean.
+_SCALE = 0.3
+_FLOOR_OF_NOISE = 16
+_FLOOR_OF_MEAN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Turns distances to the landmarks into coordinates. Arrays have one row for each landmark."""
+
+    adaptive: bool
+    """Each user has their own kernel scale. Otherwise the kernel is the paper's, exp(−D/2)."""
+    weights: np.ndarray
+    """The share of users that each landmark stands for."""
+    nearest: np.ndarray
+    """The distance to the nearest other user. It replaces a landmark's distance to itself, which
+    is 0 only because its model was fitted to that very sequence."""
+    floor: float
+    scales: np.ndarray
+    projection: np.ndarray
+    eigenvalues: np.ndarray
+
+    def coordinates(self, distances: np.ndarray) -> np.ndarray:
+        """Users × dimensions, from users × landmarks. Each row depends on that row alone."""
+        similar = self.similarities(distances)
+        # Unlike a matrix product, `vecdot` rounds the same way whatever the number of rows.
+        points = np.vecdot(similar[:, None], np.ascontiguousarray(self.projection.T))
+        if self.adaptive:
+            return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
+        return points / np.sqrt(np.vecdot(similar, self.weights))[:, None]
+
+    def similarities(self, distances: np.ndarray) -> np.ndarray:
+        """Users × landmarks, from 0 to 1."""
+        exponent = self._excess(distances)
+        exponent /= -np.sqrt(self._scales(exponent))[:, None]
+        exponent /= np.sqrt(self.scales)
+        return np.exp(exponent, out=exponent) + _LEAST_SIMILARITY
+
+    def _excess(self, distances: np.ndarray) -> np.ndarray:
+        """Distances less the part that two users owe to their own noise."""
+        excess = distances.copy()
+        rows = np.flatnonzero(excess.min(axis=1) < _SAME)
+        itself = excess[rows].argmin(axis=1)
+        excess[rows, itself] = self.nearest[itself] if self.adaptive else _FAR
+        if self.adaptive:
+            excess -= excess.min(axis=1, keepdims=True) / 2
+            excess -= self.nearest / 2
+        return np.maximum(excess, 0, out=excess)
+
+    def _scales(self, excess: np.ndarray) -> np.ndarray:
+        if not self.adaptive:
+            return np.full(len(excess), 2.0)
+        return _SCALE / np.vecdot(1 / (excess + self.floor), self.weights)
+
+
+def embed(
+    distances: np.ndarray,
+    landmarks: np.ndarray,
+    weights: np.ndarray,
+    dimensions: int,
+    adaptive: bool = True,
+) -> Embedding:
+    """From the distances of users × landmarks; `landmarks` says which rows those are."""
+    from scipy.linalg import eigh
+
+    size = len(landmarks)
+    square = distances[landmarks]
+    nearest = np.partition(distances, 1, axis=0)[1]
+    noise = np.quantile(nearest, 0.5, weights=weights, method="inverted_cdf")
+    floor = float(_FLOOR_OF_NOISE * noise + _FLOOR_OF_MEAN * (weights @ square @ weights) + _SAME)
+    unsolved = np.empty(0)
+    kernel = Embedding(adaptive, weights, nearest, floor, unsolved, unsolved, unsolved)
+    kernel = replace(kernel, scales=kernel._scales(kernel._excess(square)))
+    similar = kernel.similarities(square)
+    similar = (similar + similar.T) / 2
+
+    balance = 1 / np.sqrt(similar @ weights)
+    # With every degree equal, what a short user's overfitting adds to all their distances cancels.
+    for _ in range(_BALANCING_ROUNDS if adaptive else 0):
+        balance = np.sqrt(balance / (similar @ (weights * balance)))
+    root = np.sqrt(weights)
+    similar *= np.outer(root * balance, root * balance)
+    if adaptive:
+        similar -= np.outer(root, root)  # the top eigenvector, which is the same for every user
+    top = [max(size - dimensions, 0), size - 1]
+    values, vectors = eigh(similar, subset_by_index=top, driver="evx", overwrite_a=True)
+    values, vectors = values[::-1], vectors[:, ::-1]
+    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
+    usable = np.where(values > _SMALLEST_EIGENVALUE, values, np.inf)
+    # Weighting a dimension by the root of its eigenvalue makes spare dimensions harmless.
+    projection = (root * balance)[:, None] * vectors / (np.sqrt(usable) if adaptive else usable)
+    return replace(kernel, projection=projection, eigenvalues=values.copy())
