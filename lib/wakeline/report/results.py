@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import cycle
 from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 
-from wakeline.report.colours import CLUSTERS
+from wakeline.report.colours import CLUSTERS, LABELS, POOLED
 from wakeline.settings import described
 from wakeline.topics.vocabulary import MIN_USERS
 
@@ -52,17 +51,55 @@ class Results:
     @cached_property
     def clusters(self) -> list[Row]:
         """The largest, as many as there are colours, in the order of their numbers."""
-        largest = sorted(self.rows("clusters"), key=lambda row: -row["size"])[: len(CLUSTERS)]
+        largest = sorted(self.rows("trajectory_clusters"), key=lambda row: -row["size"])[
+            : len(CLUSTERS)
+        ]
         return sorted(largest, key=lambda row: row["cluster"])
 
+    def colour_of(self, cluster: int) -> str:
+        return self._cluster_colours.get(cluster, POOLED)
+
     @cached_property
-    def cluster_colours(self) -> dict[int, str]:
-        return dict(zip((row["cluster"] for row in self.clusters), cycle(CLUSTERS), strict=False))
+    def _cluster_colours(self) -> dict[int, str]:
+        return dict(zip((row["cluster"] for row in self.clusters), CLUSTERS, strict=False))
+
+    @cached_property
+    def symbol_groups(self) -> tuple[dict[str, str], np.ndarray]:
+        """A colour for the symbols that matter most in any cluster, and one for all the rest.
+
+        Gives each group's name and colour, and the group of each symbol.
+        """
+        names = self.clusters[0]["symbols"]
+        peak = np.max([row["shares"] for row in self.clusters], axis=0)
+        named = np.sort(np.argsort(-peak, kind="stable")[: len(LABELS)])
+        groups = np.full(len(names), len(named))
+        groups[named] = np.arange(len(named))
+        colours = {names[symbol]: colour for symbol, colour in zip(named, LABELS, strict=False)}
+        if len(named) < len(names):
+            colours[f"({len(names) - len(named)} more)"] = POOLED
+        return colours, groups
+
+    @cached_property
+    def profile_fields(self) -> dict[str, float]:
+        """Each field's association with the clusters, the strongest first."""
+        found = {row["field"]: row["association"] for row in self.rows("cluster_profiles")}
+        return dict(sorted(found.items(), key=lambda item: -item[1]))
 
     @cached_property
     def evaluation(self) -> list[Row]:
         """The best first."""
         return sorted(self.rows("evaluation"), key=lambda row: row["l1"])
+
+    @cached_property
+    def evaluation_in_brief(self) -> list[Row]:
+        """Where profiles make no difference to an estimator, one row with `profiles` None."""
+        merged: dict[tuple[Any, ...], Row] = {}
+        for row in self.evaluation:
+            key = (row["estimator"], row["l1"], row["average_precision"])
+            if twin := merged.get(key):
+                row = row | {"profiles": None, "chosen": row["chosen"] or twin["chosen"]}
+            merged[key] = row
+        return list(merged.values())
 
     @cached_property
     def chosen(self) -> Row:
@@ -90,7 +127,7 @@ class Results:
         """Rows of `silence` by cluster and topic."""
         by_cluster: dict[int, dict[str, Row]] = {}
         for row in self.rows("silence"):
-            if row["engagers"] >= MIN_ENGAGERS and row["cluster"] in self.cluster_colours:
+            if row["engagers"] >= MIN_ENGAGERS and row["cluster"] in self._cluster_colours:
                 by_cluster.setdefault(row["cluster"], {})[row["topic"]] = row
         return by_cluster
 

@@ -26,7 +26,10 @@ _NOT_WORDS = "|".join(
         r"[\x{FE00}-\x{FE0F}\x{20E3}]",
     ]
 )
-_WORD = r"^#?\pL[\pL\pM\pN_\x{200C}]{1,39}$"
+_LONGEST_WORD = 40
+# Most distinct pieces are one of these two, and skip the cleaning.
+_PLAIN_WORD = rf"^#?[a-z][a-z0-9]{{1,{_LONGEST_WORD - 1}}}$"
+_PLAINLY_NO_WORD = r"^(?:https?:[!-~]*|@[\w.@-]+|[ -@]*|.)$"
 _ASCII_PADDING = "".join(map(chr, range(33))) + '!"(),.:;?'
 
 
@@ -70,10 +73,9 @@ def text_terms(text: pa.Array) -> Terms:
     """Lower-case words of two letters or more. A hashtag keeps its `#`."""
     pieces, raw = _numbered(*_cut_at_spaces(text))
     trimmed = pc.ascii_lower(pc.ascii_trim(raw, _ASCII_PADDING))
-    is_plain = pc.ascii_is_alpha(trimmed).to_numpy(zero_copy_only=False)
-    length = pc.binary_length(trimmed).to_numpy()
-    plain = np.flatnonzero(is_plain & (length >= 2) & (length <= 40))
-    others = np.flatnonzero(~is_plain & (length >= 2))
+    is_plain = pc.match_substring_regex(trimmed, _PLAIN_WORD).to_numpy(zero_copy_only=False)
+    plain, others = np.flatnonzero(is_plain), np.flatnonzero(~is_plain)
+    others = others[~np.asarray(pc.match_substring_regex(trimmed.take(others), _PLAINLY_NO_WORD))]
     owner, words = _words_within(trimmed.take(others))
     return Terms(
         pieces,
@@ -107,17 +109,18 @@ def _numbered(pieces: pa.Array, bounds: np.ndarray) -> tuple[sparse.csr_array, p
 
 
 def _words_within(pieces: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """The words in pieces that hold more than ASCII letters, and the piece that each came from."""
+    """The words in any pieces, and the piece that each came from."""
     pieces = pc.replace_substring_regex(pc.utf8_lower(pieces), _NOT_WORDS, " ")
     pieces = pc.utf8_lower(pc.utf8_normalize(pieces, "NFKC"))
     # Normalising splits the Thai and Lao vowel "am" in two, which no dictionary knows.
     pieces = pc.replace_substring(pieces, "\u0e4d\u0e32", "\u0e33")
     pieces = pc.replace_substring(pieces, "\u0ecd\u0eb2", "\u0eb3")
-    pieces = pc.replace_substring(pieces, "#", " #")
-    parts = pc.split_pattern_regex(pieces, r"[^\pL\pM\pN_#\x{200C}]+")
+    pieces = pc.replace_substring_regex(pieces, r"[^\pL\pM\pN_#\x{200C}]+", " ")
+    parts = pc.split_pattern(pc.replace_substring(pieces, "#", " #"), " ")
     owner, words = _broken_into_words(parts)
     words = pc.ascii_trim(words, "_")
-    kept = pc.indices_nonzero(pc.match_substring_regex(words, _WORD)).to_numpy()
+    fits = pc.less_equal(pc.utf8_length(words), _LONGEST_WORD)
+    kept = np.flatnonzero(pc.and_(pc.match_substring_regex(words, r"^#?\pL."), fits))
     return owner[kept], words.take(kept)
 
 

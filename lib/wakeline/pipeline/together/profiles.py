@@ -30,7 +30,7 @@ def sampled(users: pa.RecordBatch, among: int) -> pa.RecordBatch | None:
     if "trajectory" not in users.schema.names:
         return None
     users = likely_sampled(users, _SAMPLED_USERS, among)
-    users = users.filter(pc.invert(pc.struct_field(users["trajectory"], "provisional")))
+    users = users.filter(pc.invert(pc.struct_field(users["trajectory"], "short")))
     cluster = pc.struct_field(users["trajectory"], "cluster")
     return pa.record_batch({"cluster": cluster, "profile": users["profile"]})
 

@@ -20,7 +20,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from wakeline.report.colours import FAINT, INK, MUTED
 from wakeline.report.wording import short
@@ -44,7 +46,7 @@ class Chart(Figure):
         box = (left / width, bottom / height, (right - left) / width, 1 - (top + bottom) / height)
         axes = self.add_axes(box)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         return axes
 
     def key(self, entries: Iterable[tuple[str, Artist]], left: float, width: float = 0) -> None:
@@ -162,12 +164,12 @@ def row_names(names: Iterable[object]) -> tuple[list[str], float]:
     return cut, min(text_width(cut), 3.0) + 0.2
 
 
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
+def name_rows(axes: Axes, names: Sequence[str]) -> list[Text]:
     """One row for each name, the first at the top. Plain texts draw faster than ticks."""
     axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
-    beside = mpl.transforms.offset_copy(axes.get_yaxis_transform(), axes.figure, -5, 0, "points")
-    for row, name in enumerate(names):
-        axes.text(0, row, name, transform=beside, ha="right", va="center")
+    beside = offset_copy(axes.get_yaxis_transform(), axes.get_figure(root=True), -5, 0, "points")
+    place: dict[str, Any] = {"transform": beside, "ha": "right", "va": "center"}
+    return [axes.text(0, row, name, **place) for row, name in enumerate(names)]
 
 
 def dots_with_intervals(

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_hex
+from matplotlib.collections import PolyCollection
 
-from wakeline.report.colours import FAINT, INK, MUTED, ROLES, SILENT, text_on
+from wakeline.report.colours import FAINT, INK, MUTED, ROLES, SILENT
 from wakeline.report.figures.canvas import (
     FULL,
     HALF,
@@ -21,12 +21,13 @@ from wakeline.report.figures.canvas import (
     swatch,
     values,
 )
+from wakeline.report.figures.grid import grid
 from wakeline.report.results import Results, Row
 from wakeline.report.wording import count, percent
 
 _TOPICS = 15
 _ENGAGER, _CONTRIBUTOR = ROLES["engager"], ROLES["contributor"]
-_SILENCE = LinearSegmentedColormap.from_list("silence", ["#f7f4fc", SILENT, _ENGAGER, "#3d2873"])
+_SILENCE = ("#f7f4fc", SILENT, _ENGAGER, "#3d2873")
 
 
 def plan(run: Results) -> Plan:
@@ -54,13 +55,20 @@ def _rows_of(topics: list[Row], width: float, top: float = 0.3) -> tuple[Chart, 
     return chart, axes
 
 
+def _paired(axes: Axes, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Heights for two dots in each row, with stripes that keep the pairs together."""
+    across = axes.get_yaxis_transform()
+    boxes = [[(0, y - 0.5), (1, y - 0.5), (1, y + 0.5), (0, y + 0.5)] for y in range(0, rows, 2)]
+    stripes = PolyCollection(boxes, transform=across, facecolors="#f5f6f8", zorder=0)
+    axes.add_collection(stripes, autolim=False)
+    return np.arange(rows) - 0.18, np.arange(rows) + 0.18
+
+
 def _shares(topics: list[Row]) -> Chart:
     chart, axes = _rows_of(topics, FULL)
-    y = np.arange(len(topics))
-    dots_with_intervals(axes, topics, "share_by_post", y - 0.16, color=INK, marker="s")
-    dots_with_intervals(
-        axes, topics, "share_by_user", y + 0.16, color=MUTED, markerfacecolor="white"
-    )
+    upper, lower = _paired(axes, len(topics))
+    dots_with_intervals(axes, topics, "share_by_post", upper, color=INK, marker="s")
+    dots_with_intervals(axes, topics, "share_by_user", lower, color=MUTED, markerfacecolor="white")
     axes.set(xlim=(0, None), xlabel="Share of posts on the topic (observed)")
     key = {
         "By post: every post counts once": dot(INK, "s"),
@@ -109,9 +117,9 @@ def _reach(compared: list[Row]) -> Chart:
 def _differences(compared: list[Row]) -> Chart:
     topics = _extremes(compared)
     chart, axes = _rows_of(topics, HALF)
-    y = np.arange(len(topics))
-    dots_with_intervals(axes, topics, "reach", y - 0.16, color=_ENGAGER)
-    dots_with_intervals(axes, topics, "popularity", y + 0.16, color=_CONTRIBUTOR, marker="s")
+    upper, lower = _paired(axes, len(topics))
+    dots_with_intervals(axes, topics, "reach", upper, color=_ENGAGER)
+    dots_with_intervals(axes, topics, "popularity", lower, color=_CONTRIBUTOR, marker="s")
     if len(topics) < len(compared):
         axes.axhline(len(topics) / 2 - 0.5, color=FAINT, linewidth=0.8)
     axes.set(xlim=(0, None), xlabel="Share of the group")
@@ -125,30 +133,7 @@ def _silence(run: Results) -> Chart:
     names = [row["topic"] for row in run.topics]
     silent = np.array([[of[n]["silent_share"] for of in run.silence.values()] for n in names])
     chosen = np.argsort(-np.ptp(silent, axis=1), kind="stable")[:_TOPICS]
-    silent = silent[chosen]
-    shown, left = row_names(names[i] for i in chosen)
-    width = min(left + 0.95 * silent.shape[1], FULL - 0.1)
-    chart = Chart(FULL, 0.6 + ROW * len(chosen))
-    axes = chart.panel(left, width, top=0.55, bottom=0.05)
-    scale = Normalize(0, 1)
-    x, y = (np.arange(size + 1) - 0.5 for size in silent.shape[::-1])
-    axes.pcolormesh(x, y, silent, cmap=_SILENCE, norm=scale, edgecolors="white", linewidth=1)
-    for (row, column), share in np.ndenumerate(silent):
-        colour = text_on(to_hex(_SILENCE(share)))
-        axes.text(column, row, f"{share:.0%}", ha="center", va="center", size=7.5, color=colour)
-    for column, (cluster, of) in enumerate(run.silence.items()):
-        engagers = count(of[names[0]]["engagers"])
-        axes.hlines(
-            -0.75,
-            column - 0.47,
-            column + 0.47,
-            run.cluster_colours[cluster],
-            linewidth=3,
-            clip_on=False,
-        )
-        axes.text(
-            column, -1, f"Cluster {cluster}\nn = {engagers}", ha="center", va="bottom", size=7.5
-        )
-    name_rows(axes, shown)
-    axes.set_axis_off()
-    return chart
+    columns = {cluster: count(of[names[0]]["engagers"]) for cluster, of in run.silence.items()}
+    headings = [(f"Cluster {c}\nn = {n}", run.colour_of(c)) for c, n in columns.items()]
+    texts = [[percent(share) for share in row] for row in silent[chosen]]
+    return grid([names[i] for i in chosen], headings, silent[chosen], texts, _SILENCE)

@@ -1,2 +1,99 @@
-def headlines(run):
-    return []
+"""Which users behave alike, and who has moved."""
+
+from collections.abc import Iterator
+
+from wakeline.report.headlines.headline import NOTABLE_SHIFT, Grade, Headline
+from wakeline.report.results import Results, Row
+from wakeline.report.wording import count, counted, decimal, percent, quoted
+
+_STABLE, _FAIRLY_STABLE = 0.85, 0.6
+_LENGTH_MATTERS = 0.3
+_NOTABLE_ASSOCIATION = 0.3
+_CLEARLY_ABOVE_NOISE = 1.5
+
+
+def headlines(run: Results) -> Iterator[Headline]:
+    if run.clusters:
+        yield _grouping(run)
+    if "movement" in run.manifest:
+        yield _movement(run.manifest["movement"])
+
+
+def _grouping(run: Results) -> Headline:
+    own = run.trajectories
+    k, users = own["clusters"], own["users"] - own["short_users"]
+    who = f"The {counted(users, 'user')} with {own['min_events']:,} events or more"
+    grade, trust = _drifted(own["drift"]) if run.is_scored else _tested(own)
+    if not users:
+        claim = f"No user has the {own['min_events']:,} events that a sure placement needs."
+        return Headline(claim, "Their clusters are best guesses.", "weak", trust)
+    if k == 1:
+        claim = f"{who} form a single cluster."
+    elif run.is_scored:
+        claim = f"{who} were placed in the saved model’s {k} clusters."
+    elif own["separated"]:
+        claim = f"{who} fall into {k} distinct patterns of behaviour."
+    else:
+        claim = f"{who} were divided into {k} patterns of behaviour that shade into each other."
+
+    largest = max(run.clusters, key=lambda row: row["size"] - row["short_users"])
+    share = percent((largest["size"] - largest["short_users"]) / users)
+    habit = largest["description"][0].lower() + largest["description"][1:]
+    detail = f"The commonest, with {share} of them: {habit}." if k > 1 else f"Its pattern: {habit}."
+    linked = [name for name, v in run.profile_fields.items() if v >= _NOTABLE_ASSOCIATION]
+    if linked:
+        detail += f" The clusters also differ in their profiles’ {quoted(linked[:2])}."
+    return Headline(claim, detail, grade, trust)
+
+
+def _tested(own: Row) -> tuple[Grade, str]:
+    if own["clusters"] == 1:
+        if own["chosen_by"] == "setting":
+            return "weak", "The settings asked for one cluster."
+        return "fair", (
+            f"No gap divides the users, and {percent(own['real_share'])} of their variation is "
+            "more than chance. Small or subtle groups can still be missed."
+        )
+    stability = own["stability"] or 0
+    trust = (
+        f"On resampled users the clusters come out alike to {decimal(own['stability'])}, where 1 is "
+        f"identical. They explain {percent(own['length_share'])} of the variation in how much "
+        "users post."
+    )
+    if own["chosen_by"] == "setting":
+        trust += " Their number was set, not found."
+    if own["length_share"] > _LENGTH_MATTERS or stability < _FAIRLY_STABLE:
+        return "weak", trust
+    if own["separated"]:
+        return "firm" if stability >= _STABLE else "fair", trust
+    beats_chance = own["silhouette"] > (own["silhouette_by_chance"] or 0)
+    return (
+        "fair" if beats_chance else "weak",
+        f"{trust} The borders between them are not natural gaps.",
+    )
+
+
+def _drifted(drift: Row) -> tuple[Grade, str]:
+    if drift["cluster_shift"] is None:
+        return "weak", "There are too few events to compare these users with the training data."
+    trust = (
+        f"Since training, the clusters’ shares have shifted by {percent(drift['cluster_shift'])}, "
+        f"and {percent(drift['unseen_share'])} of events have a label that the model does not know."
+    )
+    if max(drift["cluster_shift"], drift["symbol_shift"], drift["unseen_share"]) < NOTABLE_SHIFT:
+        return "fair", trust
+    return "weak", f"{trust} These users differ from those it learnt from: retrain it."
+
+
+def _movement(own: Row) -> Headline:
+    detail = f"{count(own['entrants'])} are new, and {count(own['leavers'])} are gone."
+    moved, noise = own["moved_share"], own["noise_share"]
+    if moved is None:
+        return Headline("No user is in both this run and the previous one.", detail, "counted", "")
+    claim = f"Since the previous run, {percent(moved)} of the users in both have changed cluster."
+    if noise is None:
+        return Headline(claim, detail, "weak", "How many would move by noise alone is not known.")
+    trust = f"Had nothing changed, about {percent(noise)} would have moved by noise alone."
+    if moved > _CLEARLY_ABOVE_NOISE * noise:
+        return Headline(claim, detail, "fair", f"{trust} The comparison says nothing of causes.")
+    return Headline(claim, detail, "weak", f"{trust} This is no sign of real change.")

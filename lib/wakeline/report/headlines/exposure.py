@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from wakeline.report.headlines.headline import Grade, Headline
+from wakeline.report.headlines.headline import NOTABLE_SHIFT, Grade, Headline
 from wakeline.report.results import Results, Row
 from wakeline.report.wording import counted, decimal, percent, quoted, short
 
 _NAMED_TOPICS = 3
 _COMMON_TOPICS = 15
 _NOTABLE_RATIO = 1.2
-_NOTABLE_SHIFT = 0.2
 
 
 def headlines(run: Results) -> Iterator[Headline]:
@@ -48,7 +47,9 @@ def _tested(own: Row) -> tuple[Grade, str]:
     if real["lift_low"] is None:
         trust += "There were too few real engagers to check it on."
     else:
-        verdict = "better" if beats_popularity else "no better"
+        verdict = (
+            "better" if beats_popularity else "worse" if real["lift_high"] < 0 else "no better"
+        )
         trust += f"It foresaw real engagers’ next topics {verdict} than popularity did."
     return "fair" if beats_popularity and own["l1"] < trivial else "weak", trust
 
@@ -61,7 +62,7 @@ def _drifted(own: Row) -> tuple[Grade, str]:
         f"This is a saved model’s estimate, and no better than its own evaluation. Since training, "
         f"{percent(shift)} of engagers’ topic mentions have shifted to other topics."
     )
-    return ("fair", trust) if shift < _NOTABLE_SHIFT else ("weak", f"{trust} Retrain the model.")
+    return ("fair", trust) if shift < NOTABLE_SHIFT else ("weak", f"{trust} Retrain the model.")
 
 
 def _weight(run: Results) -> Headline:

@@ -5,6 +5,9 @@ from typing import Literal
 
 Grade = Literal["counted", "firm", "fair", "weak"]
 
+NOTABLE_SHIFT = 0.2
+"""Drift from the training data, from 0 to 1, past which a saved model's results are weak."""
+
 
 @dataclass(frozen=True)
 class Headline:
