@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
 from wakeline.sources import arrays, matching, profile_types, rules, timestamps
-from wakeline.sources.accounting import Account, ProfileTally, Tally, reckon
+from wakeline.sources.account import Account, ProfileTally, Tally, reckon
 from wakeline.sources.matching import Path
 from wakeline.sources.side_tables import SideTables
 from wakeline.storage.files import LocalFiles

@@ -7,7 +7,7 @@ the same however the rows are divided.
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -48,7 +48,7 @@ class TextColumn:
 
     type: pa.DataType
     decimal_mark: str = "."
-    convention: Convention = Convention()
+    convention: Convention = field(default_factory=Convention)
     unreadable: int = 0
 
     def read(self, text: pa.Array) -> pa.Array:

@@ -43,7 +43,6 @@ FILTERS = {EXCLUDED, UNWANTED, OUTSIDE_WINDOW, NOT_A_POST, DELETED_AUTHOR, AUTOM
 # faulty records stay out of the rejects table; `where` can set faulty values aside.
 VERDICTS = (
     EXCLUDED,
-    UNCLOSED_QUOTE,
     MALFORMED,
     NOT_A_POST,
     UNWANTED,
@@ -56,6 +55,7 @@ VERDICTS = (
     AUTOMATIC_ACCOUNT,
     NO_USER,
     ROUNDED_USER,
+    UNCLOSED_QUOTE,
     TOO_LARGE,
 )
 

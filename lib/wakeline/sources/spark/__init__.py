@@ -49,6 +49,7 @@ def read_files(
             settings,
             own_profiles=None if profiles else profiles_in_events(events),
             notes=inputs.notes,
+            is_partial=opener.is_partial,
         )
 
 

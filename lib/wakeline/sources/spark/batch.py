@@ -76,3 +76,8 @@ class Batch:
         return (
             self.load("text").select("value", FILE) if self.settings.encoding == "utf-8" else None
         )
+
+
+def spread(files: Sequence[Entry], count: int) -> list[Entry]:
+    """At most `count` of the files, evenly spaced."""
+    return list(files[:: -(-len(files) // count)])

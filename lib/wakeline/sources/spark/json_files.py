@@ -15,7 +15,7 @@ from pyspark.sql import types as T
 
 from wakeline.sources import matching, partitions, rules, sniffing
 from wakeline.sources.sniffing import ITEMS, Shape
-from wakeline.sources.spark.batch import Batch
+from wakeline.sources.spark.batch import Batch, spread
 from wakeline.sources.spark.records import (
     CORRUPT,
     FILE,
@@ -41,7 +41,7 @@ class _Head:
 
 def open_json(batch: Batch, declared: Shape) -> Iterator[Records]:
     """`declared` has the fields that a platform's declaration uses."""
-    heads = {f: _head(batch, f) for f in batch.files[:: -(-len(batch.files) // _SAMPLED_FILES)]}
+    heads = {f: _head(batch, f) for f in spread(batch.files, _SAMPLED_FILES)}
     if any(head.is_document for head in heads.values()):
         heads = {file: heads.get(file) or _head(batch, file) for file in batch.files}
     documents = {file for file, head in heads.items() if head.is_document}

@@ -15,7 +15,7 @@ from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
 from wakeline.sources import partitions, platforms
 from wakeline.sources.spark import exports, listing, stackexchange
-from wakeline.sources.spark.batch import Batch, Peeker
+from wakeline.sources.spark.batch import Batch, Peeker, spread
 from wakeline.sources.spark.csv_files import open_csv
 from wakeline.sources.spark.json_files import open_json
 from wakeline.sources.spark.listing import Inputs, Listing
@@ -43,7 +43,7 @@ _SIGNATURES = {
 _UNREADABLE = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a workbook or a zip archive. Save it as CSV, or unpack it",
     rb"7z\xbc\xaf|\xfd7zXZ": "is a 7z or xz archive, which Spark cannot read. Unpack it",
-    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d": "is compressed. End its name in .gz, .zst or .bz2 to match",
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d": "is compressed. End its name in .gz, .zst or .bz2",
     rb"Obj\x01": "is Avro. Add the spark-avro package and set input.format=avro",
 }
 _SAMPLED_FILES = 16
@@ -56,6 +56,7 @@ class Opener:
         self._spark, self._settings, self._first_records = spark, settings, first_records
         self._platform = platforms.platform_named(settings.source) if settings.source else None
         self._peeker = Peeker(spark)
+        self.is_partial = False
         for key, value in _SESSION.items():
             spark.conf.set(key, value)
 
@@ -67,28 +68,44 @@ class Opener:
 
     def open(self, inputs: Inputs) -> tuple[list[Records], list[Records]]:
         """The events and the profiles."""
-        settings, profiles = self._settings, []
+        settings, profiles, profile_files = self._settings, [], inputs.profiles.files
         if self._platform is platforms.STACK_EXCHANGE:
-            batch = Batch(self._spark, self._peeker, inputs.events.files, settings)
-            events, profiles = stackexchange.open_dump(batch, inputs.skipped, self._first_records)
+            users = [file for file in profile_files if listing.extension(file.name) == "xml"]
+            profile_files = [file for file in profile_files if file not in users]
+            batch = Batch(
+                self._spark, self._peeker, sorted({*inputs.events.files, *users}), settings
+            )
+            events, profiles = stackexchange.open_dump(batch, inputs.skipped, self._cut)
         elif listing.has_own_reader(settings):
-            events = [Records.of(self._by_own_reader(), f"the {settings.format} input")]
+            events = self._first(
+                [Records.of(self._by_own_reader(), f"the {settings.format} input")]
+            )
         else:
-            events = list(self._open(inputs.events, settings, for_profiles=False))
+            events = self._first(list(self._open(inputs.events, settings, for_profiles=False)))
         if not events:
             raise WakelineError(f"There is no data in {', '.join(settings.events)}: it is empty.")
-        if self._first_records:
-            share = -(-self._first_records // len(events))
-            events = [replace(part, frame=part.frame.limit(share)) for part in events]
         if self._platform:
             events = [exports.declare(part, self._platform) for part in events]
-        if settings.profiles:
-            plain = settings.model_copy(update=dict.fromkeys(("format", "since", "until")))
-            plain = plain.model_copy(update={"options": {}})
-            profiles = list(self._open(inputs.profiles, plain, for_profiles=True))
-        if self._first_records:
-            profiles = [replace(p, frame=p.frame.limit(self._first_records)) for p in profiles]
+        if profile_files or inputs.profiles.tables:
+            for_events = {"format": None, "options": {}, "since": None, "until": None}
+            plain, found = (
+                settings.model_copy(update=for_events),
+                replace(inputs.profiles, files=profile_files),
+            )
+            profiles = self._first(list(self._open(found, plain, for_profiles=True)))
         return events, profiles
+
+    def _first(self, parts: list[Records]) -> list[Records]:
+        return [replace(part, frame=self._cut(part.frame, len(parts))) for part in parts]
+
+    def _cut(self, frame: DataFrame, among: int) -> DataFrame:
+        """A frame's share of `first_records`. In one task, or every task would read as many."""
+        if self._first_records is None:
+            return frame
+        share = -(-self._first_records // among)
+        first = frame.coalesce(1).limit(share)
+        self.is_partial |= first.count() == share
+        return first
 
     def _open(
         self, found: Listing, settings: InputSettings, for_profiles: bool
@@ -96,8 +113,8 @@ class Opener:
         for name in found.tables:
             yield Records.of(self._pruned_table(name, settings), f"table {name}", name)
         files = found.files
-        if self._first_records:
-            files = files[:: -(-len(files) // _SAMPLED_FILES) or 1]
+        if self._first_records and len(files) > _SAMPLED_FILES:
+            files, self.is_partial = spread(files, _SAMPLED_FILES), True
         groups = defaultdict(list)
         for file in files:
             groups[self._format_of(file, settings), partitions.split_base(file.path)].append(file)

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
 from wakeline.sources import rules, sniffing
-from wakeline.sources.accounting import Account, ProfileTally, Tally, reckon
+from wakeline.sources.account import Account, ProfileTally, Tally, reckon
 from wakeline.sources.spark.profiles import Profiles
 from wakeline.sources.spark.records import (
     FILE,
@@ -38,18 +38,16 @@ class Reading:
         settings: InputSettings,
         own_profiles: DataFrame | None = None,
         notes: Sequence[str] = (),
+        is_partial: bool = False,
     ) -> None:
-        self._parts, self._profiles, self._settings, self._notes = parts, profiles, settings, notes
+        self.parts, self._profiles, self._settings, self._notes = parts, profiles, settings, notes
+        self.is_partial = is_partial
+        """Whether `first_records` cut the input short."""
         self._observation: Observation | None = None
         self.events: DataFrame = self._accepted()
         """`user_id`, `timestamp`, and those of the other standard columns that the input has."""
         described = profiles.typed if profiles else own_profiles
         self.profiles = described if described is not None and described.columns[1:] else None
-
-    @property
-    def layouts(self) -> list[Judged]:
-        """How each group of files is read."""
-        return list(self._parts)
 
     def account(
         self, accepted: int, duplicates: int, matched_profiles: int | None = None
@@ -59,7 +57,7 @@ class Reading:
             tally = Tally() if self._is_clean(accepted + duplicates) else self.tally
             profiles = self._profiles and self._count_profiles(self._profiles, matched_profiles)
             counts, notes = reckon(tally, accepted, duplicates, profiles, self._settings)
-        faulty = list(self._parts) if tally.rejected else []
+        faulty = list(self.parts) if tally.rejected else []
         if self._profiles and profiles and profiles.tally.rejected:
             faulty += self._profiles.parts
         rejects = union([_rejects(part) for part in faulty]) if faulty else None
@@ -68,13 +66,13 @@ class Reading:
     @cached_property
     def tally(self) -> Tally:
         """Takes a pass over the events. Unlike a metric, its counts survive retried tasks."""
-        return _tally(self._parts, self._settings)
+        return _tally(self.parts, self._settings)
 
     def _accepted(self) -> DataFrame:
-        names = [name for name in rules.STANDARD if any(name in p.columns for p in self._parts)]
-        if not any(part.source.format for part in self._parts):
-            # Plain filters reach the scan, and such formats can count their rows for next to nothing.
-            return union([part.accepted() for part in self._parts]).select(names)
+        names = [name for name in rules.STANDARD if any(name in p.columns for p in self.parts)]
+        if not any(part.source.format for part in self.parts):
+            # Plain filters reach the scan, and counting the rows later reads no values.
+            return union([part.accepted() for part in self.parts]).select(names)
         self._observation = Observation()
         rows = union(
             [
@@ -83,7 +81,7 @@ class Reading:
                     part.verdict().alias(_VERDICT),
                     part.remarked().alias(_REMARKED),
                 )
-                for part in self._parts
+                for part in self.parts
             ]
         )
         watched = rows.observe(
@@ -97,9 +95,9 @@ class Reading:
         """Whether every record was among those consumed, with nothing to remark on."""
         if self._observation is None:
             settings = self._settings
-            if settings.since or settings.until or settings.where or self._parts[0].remarks:
+            if settings.since or settings.until or settings.where or self.parts[0].remarks:
                 return False
-            return union([part.source.frame.select() for part in self._parts]).count() == consumed
+            return union([part.source.frame.select() for part in self.parts]).count() == consumed
         # `get` would wait for ever if no action had run the events to their end.
         session: Any = self.events.sparkSession
         session._jsparkSession.sparkContext().listenerBus().waitUntilEmpty(600_000)
@@ -132,13 +130,13 @@ class Reading:
             distinct,
             None if self.profiles is None else matched,
             profiles.unreadable,
-            lambda: (some_ids(self._parts), some_ids(profiles.parts)),
+            lambda: (some_ids(self.parts), some_ids(profiles.parts)),
         )
 
 
 def _tally(parts: Sequence[Judged], settings: InputSettings) -> Tally:
     remarks = sorted({name for part in parts for name in part.remarks})
-    rows = union([_irregular(part, remarks) for part in parts])
+    rows = union([_outcomes(part, remarks) for part in parts])
     groups = rows.groupBy(_VERDICT, *remarks).agg(
         F.count("*").alias("records"),
         F.min("example").alias("example"),
@@ -147,6 +145,7 @@ def _tally(parts: Sequence[Judged], settings: InputSettings) -> Tally:
     tally, suspect = Tally(), False
     for group in groups.collect():
         verdict = group[_VERDICT]
+        tally.swallowed_lines += group.lines or 0
         suspect |= verdict == rules.MALFORMED or bool(GARBLED in remarks and group[GARBLED])
         if verdict is None:
             tally.remarks.update({name: group.records for name in remarks if group[name]})
@@ -155,7 +154,6 @@ def _tally(parts: Sequence[Judged], settings: InputSettings) -> Tally:
         if verdict not in rules.FILTERS:
             example = tuple(group.example)
             tally.examples[verdict] = min(tally.examples.get(verdict, example), example, key=str)
-            tally.swallowed_lines += group.lines or 0
     if suspect:
         _check_encoding(parts, settings)
     for name in (name.removeprefix(LATE) for name in tally.remarks if name.startswith(LATE)):
@@ -166,8 +164,8 @@ def _tally(parts: Sequence[Judged], settings: InputSettings) -> Tally:
     return tally
 
 
-def _irregular(part: Judged, remarks: Sequence[str]) -> DataFrame:
-    """The records that are not accepted, or are remarked on."""
+def _outcomes(part: Judged, remarks: Sequence[str]) -> DataFrame:
+    """Each record as its verdict, its remarks and, if it is rejected, an example."""
     marks = [part.remarks.get(name, F.lit(False)).alias(OURS + "on_" + name) for name in remarks]
     rows = part.frame.select("*", part.verdict().alias(_VERDICT), *marks)
     verdict = F.col(_VERDICT)

@@ -1,6 +1,7 @@
 """A Stack Exchange data dump: Posts.xml, Comments.xml and Users.xml, with one row on each line."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
@@ -26,7 +27,7 @@ _PROFILE_NAMES = {
 
 
 def open_dump(
-    batch: Batch, skipped: list[str], first_records: int | None
+    batch: Batch, skipped: list[str], cut: Callable[[DataFrame, int], DataFrame]
 ) -> tuple[list[Records], list[Records]]:
     """The posts and comments, each with its thread's title and tags, and the users."""
     parts = {}
@@ -47,7 +48,7 @@ def open_dump(
             f"Found no Posts.xml or Comments.xml in {', '.join(batch.settings.events)}. "
             "Give --events the folder of an unpacked Stack Exchange dump."
         )
-    rows = {kind: _rows(part, kind, first_records) for kind, part in parts.items()}
+    rows = {kind: cut(_rows(part, kind), len(parts)) for kind, part in parts.items()}
     faults = {rules.MALFORMED: F.col(CORRUPT).isNotNull()}
     posted = replace(batch, files=[p.files[0] for kind, p in parts.items() if kind != "users"])
     events = Records(_threaded(rows), posted.origin, faults, format="xml", lines=posted.lines)
@@ -57,13 +58,12 @@ def open_dump(
     return [events], [Records(users, parts["users"].origin, faults, format="xml")]
 
 
-def _rows(batch: Batch, kind: str, first_records: int | None) -> DataFrame:
+def _rows(batch: Batch, kind: str) -> DataFrame:
     names = _ATTRIBUTES[kind].split()
     schema = ", ".join(f"{name} string" for name in (*(f"_{n}" for n in names), CORRUPT))
     lines = batch.load("text").where(
         ~F.col("value").rlike(rf"^\ufeff?\s*(?:$|<\?|<!--|</?{kind}\b)")
     )
-    lines = lines.limit(first_records) if first_records else lines
     row = F.from_xml(
         "value", schema, {"columnNameOfCorruptRecord": CORRUPT, "inferSchema": "false"}
     )

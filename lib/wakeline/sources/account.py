@@ -18,12 +18,14 @@ _EXAMPLE_CHARACTERS = 160
 _ADVICE = {
     rules.ROUNDED_USER: "An id like 1.23e+17 has lost digits in a spreadsheet or a float column: "
     "export the ids as text.",
-    rules.UNCLOSED_QUOTE: "A quote that is never closed swallows the lines after it: mend it, or "
-    "set input.options.quote='' if the file does not quote its fields.",
     rules.BAD_TIME: "input.timestamp_format describes an unusual spelling of time.",
     rules.TOO_LARGE: "The limits are {text:,} bytes of text, {label:,} bytes for an id or a label, "
     "and {topics:,} topics.".format(**rules.SIZE_LIMITS),
 }
+_SWALLOWED = (
+    "A quote that is never closed made {:,} more lines part of one record: mend it, or set "
+    "input.options.quote='' if the file does not quote its fields."
+)
 _REMARKS = {
     rules.ORPHANS: "Events without a title or tags, as their thread is not in the input: {:,}.",
     rules.REMOVED_TEXT: "Events without text, as the platform removed it: {:,}.",
@@ -124,18 +126,16 @@ def _balance(
         "filtered_reasons": tally.filtered,
         "rejected_reasons": tally.rejected,
     }
-    if not rejected:
+    if not rejected and not tally.swallowed_lines:
         return counts, []
     if rules.UNSETTLED_DATE in tally.rejected:
         raise WakelineError(
             f"Day and month cannot be told apart in {_example(tally, rules.UNSETTLED_DATE)}. "
             + FORMAT_ADVICE
         )
-    swallowed = f", with {tally.swallowed_lines:,} more lines," if tally.swallowed_lines else ""
-    summary = (
-        f"{rejected:,} of {read:,} {what}{swallowed} were rejected: {_listed(tally.rejected)}."
-    )
+    summary = f"{rejected:,} of {read:,} {what} were rejected: {_listed(tally.rejected) or 'none'}."
     advice = [_ADVICE[reason] for reason in tally.rejected if reason in _ADVICE]
+    advice += [_SWALLOWED.format(tally.swallowed_lines)] if tally.swallowed_lines else []
     share = (rejected + tally.swallowed_lines) / (read + tally.swallowed_lines)
     if share > settings.max_reject_share:
         examples = "; ".join(_example(tally, r) for r in list(tally.rejected)[:_EXAMPLES])
