@@ -15,6 +15,7 @@ covers the error of the exposure model. A share of nobody is null.
 
 `silence`, a row for each `topic` and each trajectory `cluster` that has engagers:
     engagers, active_share, reach*, silent_share*    as above, within the cluster
+    mean_posts       of those engagers; the fewer, the more room there is for silence
     silence          silent_share / reach: of those exposed, the share who do not post
 """
 
@@ -139,6 +140,7 @@ def _silence(cells: _Sums, names: list[str]) -> _Sums:
         "cluster": cells["cluster"].astype(np.int32),
     }
     columns = keys | _modelled(cells) | _wilson("silent_share", _silent(cells), cells["users"])
+    columns["mean_posts"] = cells["posts"] / cells["users"]
     return columns | {"silence": columns["silent_share"] / columns["reach"]}
 
 

@@ -9,7 +9,7 @@ from wakeline.report.colours import FAINT, INK, text_on
 from wakeline.report.figures.canvas import FULL, ROW, Chart, name_rows, row_names
 
 GREYS = ("#f5f6f8", FAINT, INK)
-_WIDEST_COLUMN = 1.3
+_WIDEST_COLUMN = 1.9
 
 
 def grid(
@@ -22,10 +22,11 @@ def grid(
     """`columns` has each heading and its colour. A row whose shares are all NaN is a subheading."""
     names, left = row_names(rows)
     left = max(left, 1.2)
-    chart = Chart(FULL, 0.55 + ROW * (len(rows) + 0.2))
+    top = 0.15 + 0.15 * max(heading.count("\n") + 1 for heading, _ in columns)
+    chart = Chart(FULL, top + 0.05 + ROW * (len(rows) + 0.2))
     right = min(left + _WIDEST_COLUMN * len(columns), FULL - 0.05)
-    axes = chart.panel(left, right, top=0.5, bottom=0.05)
-    size = 7.5 if len(columns) < 10 else 6.5
+    axes = chart.panel(left, right, top=top, bottom=0.05)
+    size = 8.5 if len(columns) < 7 else 7
     shade = LinearSegmentedColormap.from_list("shades", list(shades))
     x, y = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
     axes.pcolormesh(x, y, shares, cmap=shade, vmin=0, vmax=1, edgecolors="white", linewidth=1)

@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from wakeline.report.colours import MUTED
 
-_LEAST_CHANCE = 0.05
+_LEAST_CHANCE = (0.005, 0.05)
 _MOST_LABELLED_STATES = 4
 _HOLE = 0.42
 
@@ -20,7 +20,9 @@ def draw_hmm(axes: Axes, transition: np.ndarray, emission: np.ndarray, colours: 
     _rings(axes, centres, radius, emission, colours)
 
     curves, widths = [], []
-    for start, end in np.argwhere(transition >= _LEAST_CHANCE):
+    # A state that is rarely left still shows its main way out.
+    least = np.clip((1 - transition.diagonal()) / 3, *_LEAST_CHANCE)
+    for start, end in np.argwhere(transition >= least[:, None]):
         if start == end:
             curve, label_at = _loop(centres[start], -1 if centres[start].real < -0.1 else 1, radius)
         else:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from wakeline.report.colours import FAINT, INK, MUTED, ROLES, text_on
-from wakeline.report.figures.canvas import HALF, Chart, Plan, in_percent, swatch, values
+from wakeline.report.figures.canvas import HALF, Chart, Plan, in_percent, name_rows, values
 from wakeline.report.results import Results
 from wakeline.report.wording import percent
 
@@ -21,24 +21,17 @@ def plan(run: Results) -> Plan:
 
 def _roles(run: Results) -> Chart:
     chart = Chart(HALF, _HEIGHT)
-    axes = chart.panel(0.55, HALF - 0.1, top=0.35)
-    below = [0.0, 0.0]
-    for role in run.roles:
-        shares, colour = (role["user_share"], role["event_share"]), ROLES[role["role"]]
-        axes.bar([0, 1], shares, 0.6, below, color=colour)
-        for x, share in enumerate(shares):
-            y = below[x] + share / 2
-            if share >= 0.07:
-                axes.text(x, y, percent(share), ha="center", va="center", color=text_on(colour))
-            elif share and role["role"] != "engager":
-                axes.text(x + 0.32, y, percent(share), va="center")
-            elif share:
-                axes.text(x - 0.32, y, percent(share), ha="right", va="center")
-            below[x] += share
-    axes.set(xlim=(-0.6, 1.6), ylim=(0, 1))
-    axes.set_xticks([0, 1], ["Share of users", "Share of events"], color=INK)
-    in_percent(axes.yaxis)
-    chart.key([(f"{role.capitalize()}s", swatch(colour)) for role, colour in ROLES.items()], 0.55)
+    colours = [ROLES[role["role"]] for role in run.roles]
+    for left, of in ((0.9, "user"), (2.85, "event")):
+        axes = chart.panel(left, left + 1.42, top=0.35)
+        shares = values(run.roles, f"{of}_share")
+        axes.barh(range(len(shares)), shares, 0.55, color=colours)
+        for y, share in enumerate(shares):
+            inside = {"ha": "right", "color": text_on(colours[y])} if share > 0.7 else {}
+            axes.text(share + (-0.04 if inside else 0.04), y, percent(share), inside, va="center")
+        name_rows(axes, [f"{role.capitalize()}s" if of == "user" else "" for role in ROLES])
+        axes.set(title=f"Share of {of}s", xlim=(0, 1), xticks=[0, 0.5, 1])
+        in_percent(axes.xaxis)
     return chart
 
 

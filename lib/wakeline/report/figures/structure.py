@@ -13,7 +13,7 @@ from wakeline.report.results import Results
 from wakeline.report.wording import count, percent, short
 
 _SIDE = 3.5
-_PROFILE_FIELDS = 4
+_PROFILE_FIELDS = (2, 4)
 
 
 def plan(run: Results) -> Plan:
@@ -98,7 +98,10 @@ def _profiles(run: Results) -> Chart:
     numbers = [row["cluster"] for row in run.clusters]
     names: list[str] = []
     shares = []
-    for field, association in list(run.profile_fields.items())[:_PROFILE_FIELDS]:
+    related = sum(map(bool, run.profile_fields.values()))
+    for field, association in list(run.profile_fields.items())[
+        : np.clip(related, *_PROFILE_FIELDS)
+    ]:
         rows = [row for row in run.rows("cluster_profiles") if row["field"] == field]
         users = {(row["place"], row["cluster"]): row["users"] for row in rows}
         places = dict(sorted({row["place"]: row["value"] for row in rows}.items()))

@@ -23,7 +23,7 @@ from wakeline.report.figures.canvas import (
 )
 from wakeline.report.figures.grid import grid
 from wakeline.report.results import Results, Row
-from wakeline.report.wording import count, percent
+from wakeline.report.wording import percent
 
 _TOPICS = 15
 _ENGAGER, _CONTRIBUTOR = ROLES["engager"], ROLES["contributor"]
@@ -133,7 +133,7 @@ def _silence(run: Results) -> Chart:
     names = [row["topic"] for row in run.topics]
     silent = np.array([[of[n]["silent_share"] for of in run.silence.values()] for n in names])
     chosen = np.argsort(-np.ptp(silent, axis=1), kind="stable")[:_TOPICS]
-    columns = {cluster: count(of[names[0]]["engagers"]) for cluster, of in run.silence.items()}
-    headings = [(f"Cluster {c}\nn = {n}", run.colour_of(c)) for c, n in columns.items()]
+    heading = "Cluster {cluster}\nn = {engagers:,}\n{mean_posts:.1f} posts"
+    headings = [(heading.format(**of[names[0]]), run.colour_of(c)) for c, of in run.silence.items()]
     texts = [[percent(share) for share in row] for row in silent[chosen]]
     return grid([names[i] for i in chosen], headings, silent[chosen], texts, _SILENCE)

@@ -56,9 +56,8 @@ def _tested(own: Row) -> tuple[Grade, str]:
         )
     stability = own["stability"] or 0
     trust = (
-        f"On resampled users the clusters come out alike to {decimal(own['stability'])}, where 1 is "
-        f"identical. They explain {percent(own['length_share'])} of the variation in how much "
-        "users post."
+        f"Their stability on resampled users is {decimal(own['stability'])} out of 1, and they "
+        f"explain {percent(own['length_share'])} of the variation in how much users post."
     )
     if own["chosen_by"] == "setting":
         trust += " Their number was set, not found."
