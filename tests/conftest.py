@@ -1,5 +1,6 @@
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -36,3 +37,15 @@ def spark(tmp_path_factory):
     session.sparkContext.setLogLevel("OFF")
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """A small population on disk, and the run that it gives in this process."""
+    import wakeline
+    from tests import runs
+
+    folder, tables = tmp_path_factory.mktemp("small"), runs.simulated()
+    settings = runs.QUICK | runs.written(tables, folder / "data")
+    run = wakeline.analyse(*runs.frames(tables), output=folder / "out", settings=runs.QUICK)
+    return SimpleNamespace(tables=tables, settings=settings, run=run)

@@ -63,6 +63,11 @@ def test_ties_without_ids_are_shuffled_so_that_no_runs_are_invented():
     assert packed(events, seed=1)["u"]["label"] != labels.tolist()
 
 
+def test_a_label_is_the_same_however_its_accent_was_typed():
+    rows = [("u", 0, "caf\u00e9", None, None), ("u", 1, "cafe\u0301", None, None)]
+    assert packed(table(rows))["u"]["label"] == ["caf\u00e9"] * 2
+
+
 def test_blocks_hold_whole_users(monkeypatch):
     events = table([(f"u{n % 70_000}", -n, "a", None, None) for n in range(140_000)])
     monkeypatch.setattr(packing, "_BLOCK_USERS", 9000)

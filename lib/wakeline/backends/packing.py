@@ -65,7 +65,10 @@ def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
 def _whole(name: str, column: pa.ChunkedArray) -> pa.Array:
     """One array, with offsets wide enough for more than 2 GiB of text."""
     if name == "label":
-        return _encoded(column)
+        # An accent may be typed as one character or as two; the label is the same.
+        labels = _encoded(column)
+        names = pc.utf8_normalize(labels.dictionary, "NFC").dictionary_encode()
+        return pa.DictionaryArray.from_arrays(names.indices.take(labels.indices), names.dictionary)
     wide = pa.list_(pa.large_string()) if name == "topics" else pa.large_string()
     return column.cast(wide).combine_chunks()
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wakeline.backends.blocks import Blocks, Rows
+from wakeline.backends.blocks import Blocks, Rows, likely_sampled
 from wakeline.columns import EVENT_COLUMNS, as_lists, keeping, latest_events, offsets, with_columns
 from wakeline.hashing import mix
 from wakeline.pipeline.findings import Findings
@@ -45,18 +45,11 @@ class Previous:
     """Joins rows, by `user_id`, with that run's `from_cluster` and `from_events`."""
 
 
-def sample_users(population: Population) -> pa.RecordBatch:
-    """The same users whatever the partitioning, with their latest events."""
-    recent = population.users.map(partial(latest_events, limit=_SAMPLED_EVENTS))
-    sample = recent.sample(_SAMPLED_USERS, population.count())
-    assert sample is not None
-    return sample
-
-
-def keep_numbers(model: Model, earlier: Model, sample: pa.RecordBatch) -> Model:
+def keep_numbers(model: Model, earlier: Model, population: Population) -> Model:
     """Number each cluster as the earlier one for the same behaviour; the others get new numbers."""
     from scipy.optimize import linear_sum_assignment
 
+    sample = _sample(population, model.selection.min_events)
     before, now = _placed(earlier, sample), _placed(model, sample)
     known = (before >= 0) & (now >= 0)
     shared = np.zeros((model.n_clusters, max(earlier.numbers) + 1))
@@ -71,7 +64,7 @@ def keep_numbers(model: Model, earlier: Model, sample: pa.RecordBatch) -> Model:
 
 
 def compare(
-    annotated: Blocks, model: Model, previous: Previous, sample: pa.RecordBatch
+    annotated: Blocks, model: Model, previous: Previous, population: Population
 ) -> Findings:
     """The tables `movement` (a row per user) and `movement_flows` (a row per pair of clusters)."""
     moves = previous.outer_join(Rows(annotated.map(_clustered_now), _NOW)).map(_changes).keep()
@@ -81,6 +74,7 @@ def compare(
     totals = {name: int(flows.users[flows.change == c].sum()) for c, name in _CHANGES.items()}
     continuing = totals["stayed"] + totals["moved"]
 
+    sample = _sample(population)
     ids = sample["user_id"]
     lengths = moves.map(partial(_continuing, among=ids)).collect("user_id")
     noise_share, expected = None, np.full(len(flows), np.nan)
@@ -103,6 +97,17 @@ def compare(
         },
         summary={"movement": summary},
     )
+
+
+def _sample(population: Population, min_events: int = 0) -> pa.RecordBatch:
+    def recent(users: pa.RecordBatch) -> pa.RecordBatch:
+        enough = users.filter(pc.greater_equal(users["events"], min_events))
+        return latest_events(likely_sampled(enough, _SAMPLED_USERS, among), _SAMPLED_EVENTS)
+
+    among = population.count(min_events=min_events)
+    sample = population.users.map(recent).sample(_SAMPLED_USERS, among)
+    assert sample is not None
+    return sample
 
 
 def _placed(model: Model, users: pa.RecordBatch) -> np.ndarray:

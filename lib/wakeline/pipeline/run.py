@@ -55,15 +55,15 @@ def train(
     for _, found in trained.values():
         findings.include(found)
     if previous is None or model.trajectories is None:
-        _apply(outcome, settings)
+        _apply(outcome, settings, number_by_size=True)
         return outcome
     with stage("Matching clusters to the previous run's"):
-        sample = movement.sample_users(population)
-        matched = movement.keep_numbers(model.trajectories, previous.model, sample)
+        previous.model.check(population)
+        matched = movement.keep_numbers(model.trajectories, previous.model, population)
     outcome.model = replace(model, trajectories=matched)
     annotated = _apply(outcome, settings)
     with stage("Comparing with the previous run"):
-        findings.include(movement.compare(annotated, matched, previous, sample))
+        findings.include(movement.compare(annotated, matched, previous, population))
     return outcome
 
 
@@ -108,11 +108,14 @@ def _each(
     return done, skipped
 
 
-def _apply(outcome: Outcome, settings: Settings) -> Blocks:
+def _apply(outcome: Outcome, settings: Settings, number_by_size: bool = False) -> Blocks:
     population, model, findings = outcome.population, outcome.model, outcome.findings
     models = {name: getattr(model, name) for name in ANALYSES if getattr(model, name)}
     with stage("Applying the model to every user"):
         annotated = population.users.map(partial(_annotate, models=models)).keep()
+        if number_by_size and model.trajectories:
+            annotated, ordered = trajectories.ordered_by_size(annotated, model.trajectories)
+            outcome.model, models["trajectories"] = replace(model, trajectories=ordered), ordered
         findings.tables["users"] = Rows(annotated, _USERS)
         for name, part in models.items():
             findings.include(ANALYSES[name].tabulate(annotated, part, population, settings))
