@@ -58,3 +58,7 @@ def test_any_post_has_the_same_words_alone_as_among_others(texts):
 def test_given_topics_stand_as_they_are_but_for_blanks():
     lists = pa.array([["skipped"], ["C++", "the", None, " "], None, [], ["C++"]]).slice(1)
     assert terms_by_post(listed_terms(lists)) == [["C++", "the"], [], [], ["C++"]]
+
+
+def test_a_given_topic_is_the_same_however_its_accents_are_encoded():
+    assert terms_by_post(listed_terms(pa.array([["cafe\u0301"], ["café"]]))) == [["café"]] * 2

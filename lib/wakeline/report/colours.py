@@ -9,9 +9,16 @@ SILENT = "#cbbde6"
 """Modelled exposure of engagers, beside the engagers' own colour for what they were seen to do."""
 
 # Okabe and Ito's palette, then darker shades of it.
+DARK_CLUSTERS = ("#003a5c", "#7a5400", "#00513b", "#7d2d00", "#7d3a5f")
 CLUSTERS = (
-    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#c9bd1f"),
-    *("#003a5c", "#7a5400", "#00513b", "#7d2d00", "#7d3a5f"),
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#56b4e9",
+    "#cc79a7",
+    "#f0e442",
+    *DARK_CLUSTERS,
 )
 # Paul Tol's muted palette.
 LABELS = (

@@ -62,11 +62,11 @@ class Terms:
 
 
 def listed_terms(lists: pa.Array) -> Terms:
-    """The items of each post's list as they stand, but for those that are null or blank."""
+    """The items of each post's list in composed Unicode, but for those that are null or blank."""
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     pieces, items = _numbered(lists.flatten().cast(pa.string()).fill_null(""), offsets_of(lengths))
     kept = pc.indices_nonzero(pc.binary_length(pc.utf8_trim_whitespace(items)))
-    return Terms(pieces, kept.to_numpy(), items.take(kept))
+    return Terms(pieces, kept.to_numpy(), pc.utf8_normalize(items.take(kept), "NFC"))
 
 
 def text_terms(text: pa.Array) -> Terms:

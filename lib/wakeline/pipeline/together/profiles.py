@@ -1,4 +1,4 @@
-"""How trajectory clusters differ in their users' profiles, in groups too large to single anyone out.
+"""How clusters differ in their users' profiles, in groups too large to single anyone out.
 
 The figure `cluster_profiles` has `field`, `association` (Cramér's V with the clusters, in tenths),
 `cluster`, `value` (null for the pool of rare values), `place` (the value's order within its field)
@@ -19,6 +19,7 @@ from wakeline.pipeline.findings import Findings
 
 MIN_PEOPLE = 10
 _SAMPLED_USERS = 50_000
+_CHANCE = 0.01
 _MAX_VALUES = 6
 _MAX_VALUE_LENGTH = 40
 # A pool that is too small to show joins the largest group, if it is at most this much of a cluster.
@@ -41,11 +42,11 @@ def tabulate(users: pa.RecordBatch) -> Findings:
         return Findings()
     profiles = users["profile"]
     usable, _ = fit_profile_bits(profiles, np.ones(len(users), bool), activity=[], today=0)
+    fields = dict(zip(profiles.type.names, profiles.flatten(), strict=True))
+    n_ranges = 4 if np.median(np.bincount(cluster)) >= 8 * MIN_PEOPLE else 2
     rows: list[dict[str, Any]] = []
     for column in usable.columns:
-        names, codes = _grouped(
-            column, pc.struct_field(profiles, [profiles.type.get_field_index(column.name)])
-        )
+        names, codes = _grouped(column, fields[column.name], n_ranges)
         if not names:
             continue
         counts = np.zeros((len(numbers), len(names)), np.int64)
@@ -62,8 +63,10 @@ def tabulate(users: pa.RecordBatch) -> Findings:
 def publishable(counts: np.ndarray) -> np.ndarray:
     """One cluster's counts with each at 0 or at least `MIN_PEOPLE`; the last is the pool.
 
-    >>> publishable(np.array([40, 12, 3, 0])).tolist(), publishable(np.array([14, 12, 3, 0])).tolist()
-    ([43, 12, 0, 0], [14, 0, 0, 15])
+    >>> publishable(np.array([40, 12, 3, 0])).tolist()
+    [43, 12, 0, 0]
+    >>> publishable(np.array([14, 11, 3, 0])).tolist()
+    [14, 0, 0, 14]
     """
     shown = np.where(counts[:-1] >= MIN_PEOPLE, counts[:-1], 0)
     pool = counts.sum() - shown.sum()
@@ -75,7 +78,9 @@ def publishable(counts: np.ndarray) -> np.ndarray:
     return np.append(shown, counts.sum() - shown.sum()) * shown.any()
 
 
-def _grouped(column: Column, values: pa.Array) -> tuple[list[str | None], np.ndarray]:
+def _grouped(
+    column: Column, values: pa.Array, n_ranges: int
+) -> tuple[list[str | None], np.ndarray]:
     """The names of a few groups, the pool last, and each user's group. Free text has none."""
     if column.kind == "categories":
         names = [name for name in column.cuts if len(name) <= _MAX_VALUE_LENGTH]
@@ -93,15 +98,17 @@ def _grouped(column: Column, values: pa.Array) -> tuple[list[str | None], np.nda
         missing = ~np.isfinite(numbers)
         if missing.all():
             return [], missing
-        names, codes = _quarters(numbers, is_date)
+        names, codes = _ranges(numbers, n_ranges, is_date)
     return [*names, "not given", None], np.where(missing, len(names), codes)
 
 
-def _quarters(numbers: np.ndarray, are_years: bool) -> tuple[list[str], np.ndarray]:
-    """Other edges than years are rounded, so that none is one person's own value."""
+def _ranges(numbers: np.ndarray, count: int, are_years: bool) -> tuple[list[str], np.ndarray]:
+    """Ranges with about equally many users. Rounding keeps one person's value off the edges."""
     known = numbers[np.isfinite(numbers)]
-    edges = np.quantile(known, [0.25, 0.5, 0.75], method="higher")
-    edges = np.unique(edges if are_years else [float(f"{edge:.2g}") for edge in edges])
+    edges = np.quantile(known, np.arange(1, count) / count, method="higher")
+    # Values far from zero, such as years, differ only in their later digits.
+    digits = 4 if are_years or 10 * known.std() < abs(known.mean()) else 2
+    edges = np.unique([float(f"{edge:.{digits}g}") for edge in edges])
     if are_years:
         years = edges.astype(int)
         inner = [f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in pairwise(years)]
@@ -114,9 +121,13 @@ def _quarters(numbers: np.ndarray, are_years: bool) -> tuple[list[str], np.ndarr
 
 
 def _cramers_v(counts: np.ndarray) -> float:
-    """Less what chance alone would give."""
+    """Less what chance alone would give, and 0 where chance could explain it all."""
+    from scipy.special import chdtrc
+
     counts, n = counts[:, counts.any(axis=0)], counts.sum()
     rows, columns = np.array(counts.shape) - 1
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n
-    excess = ((counts - expected) ** 2 / expected).sum() / n - rows * columns / (n - 1)
-    return float(np.sqrt(max(excess, 0) / max(min(rows, columns), 1)))
+    chi_squared = ((counts - expected) ** 2 / expected).sum()
+    if not columns or chdtrc(rows * columns, chi_squared) > _CHANCE:
+        return 0.0
+    return float(np.sqrt((chi_squared / n - rows * columns / (n - 1)) / min(rows, columns)))

@@ -94,7 +94,11 @@ def tabulate(parts: pa.RecordBatch, names: list[str]) -> Findings:
 
     everyone, contributors = among(role >= 0), among(role == CONTRIBUTOR)
     with np.errstate(divide="ignore", invalid="ignore"):
-        reach = {"topic": names} | _observed(everyone) | _modelled(among(role == ENGAGER))
+        reach = (
+            {"topic": np.array(names, object)}
+            | _observed(everyone)
+            | _modelled(among(role == ENGAGER))
+        )
         reach["contributors"] = contributors["users"]
         reach |= _wilson("popularity", contributors["active"], contributors["users"])
         tables = {"reach": _table(reach | _difference(reach))}

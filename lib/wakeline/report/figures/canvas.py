@@ -178,7 +178,8 @@ def dots_with_intervals(
     """The column `name`, with a line from `name_low` to `name_high`."""
     value, low, high = (values(rows, f"{name}{end}") for end in ("", "_low", "_high"))
     axes.hlines(y, low, high, color=look["color"], linewidth=1.2)
-    axes.plot(value, y, linestyle="", **{"marker": "o"} | look)
+    look.setdefault("marker", "o")
+    axes.plot(value, y, linestyle="", **look)
 
 
 def values(rows: Sequence[dict[str, Any]], name: str) -> np.ndarray:

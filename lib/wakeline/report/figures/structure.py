@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from wakeline.report.colours import CLUSTERS, FAINT, INK, MUTED, POOLED
+from wakeline.report.colours import CLUSTERS, DARK_CLUSTERS, FAINT, INK, MUTED, POOLED
 from wakeline.report.figures.canvas import FULL, HALF, Chart, Plan, dot, key_height, values
 from wakeline.report.figures.grid import grid
 from wakeline.report.results import Results
@@ -52,22 +52,28 @@ def _similarity(run: Results) -> Chart:
     axes.set(xlim=(0, n), ylim=(n, 0))
     axes.set_axis_off()
     scale = chart.panel(0.42 + _SIDE, 0.52 + _SIDE, top=1.3, bottom=1.15)
-    bar = chart.colorbar(image, scale, ticks=[0, darkest], format="%.2g")
-    bar.set_label("Similarity", labelpad=-8)
+    bar = chart.colorbar(image, scale, ticks=[0, darkest], format="%.2f")
+    bar.set_label("Similarity", labelpad=-12)
     return chart
 
 
 def _spectral(run: Results) -> Chart:
     rows = run.rows("trajectory_embedding")
-    key = {f"Cluster {row['cluster']}": dot(run.colour_of(row["cluster"])) for row in run.clusters}
+
+    def look(cluster: int) -> tuple[str, str]:
+        colour = run.colour_of(cluster)
+        return colour, "s" if colour in DARK_CLUSTERS else "o"
+
+    key = {f"Cluster {row['cluster']}": dot(*look(row["cluster"])) for row in run.clusters}
     chart = Chart(HALF, _SIDE + 0.45)
     axes = chart.panel(0.7, HALF - 0.1, top=key_height([*key], HALF - 0.3) + 0.05)
     cluster, x, y = (values(rows, name) for name in ("cluster", "x", "y"))
     numbers, sizes = np.unique(cluster, return_counts=True)
+    size = 3.5 if len(rows) > 400 else 5
     # The small clusters go on top.
     for number in numbers[np.argsort(-sizes, kind="stable")]:
-        own, colour = cluster == number, run.colour_of(number)
-        axes.plot(x[own], y[own], "o", color=colour, markersize=3.5, markeredgewidth=0, alpha=0.65)
+        own, (colour, marker) = cluster == number, look(number)
+        axes.plot(x[own], y[own], marker, color=colour, markersize=size, mew=0, alpha=0.75)
     axes.set(xlabel="First spectral coordinate", ylabel="Second spectral coordinate")
     chart.key(key.items(), 0.3)
     return chart
@@ -95,7 +101,8 @@ def _counts(run: Results) -> Chart:
 
 
 def _profiles(run: Results) -> Chart:
-    numbers = [row["cluster"] for row in run.clusters]
+    broken_down = {row["cluster"] for row in run.rows("cluster_profiles")}
+    numbers = sorted(broken_down, key=lambda c: (run.colour_of(c) == POOLED, c))[: len(CLUSTERS)]
     names: list[str] = []
     shares = []
     related = sum(map(bool, run.profile_fields.values()))
@@ -107,7 +114,7 @@ def _profiles(run: Results) -> Chart:
         places = dict(sorted({row["place"]: row["value"] for row in rows}.items()))
         counts = np.array([[users.get((place, c), 0) for c in numbers] for place in places])
         names += [f"{short(field, 20)} (V = {association:.1f})"]
-        names += ["rarer values" if value is None else value for value in places.values()]
+        names += ["other values" if value is None else value for value in places.values()]
         shares += [np.full(len(numbers), np.nan), *(counts / counts.sum(axis=0).clip(min=1))]
     texts = [[percent(share) if share > 0 else "–" for share in row] for row in shares]
     headings = [(f"Cluster {number}", run.colour_of(number)) for number in numbers]

@@ -27,7 +27,7 @@ from wakeline.report.wording import percent
 
 _TOPICS = 15
 _ENGAGER, _CONTRIBUTOR = ROLES["engager"], ROLES["contributor"]
-_SILENCE = ("#f7f4fc", SILENT, _ENGAGER, "#3d2873")
+_SILENCE = ("#f7f4fc", SILENT, _ENGAGER)
 
 
 def plan(run: Results) -> Plan:

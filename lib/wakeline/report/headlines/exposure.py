@@ -22,36 +22,34 @@ def _silence(run: Results, silent: list[Row]) -> Headline:
     own = run.exposure
     seen, said = (sum(row[name] for row in run.rows("reach")) for name in ("reach", "active_share"))
     claim = (
-        f"An engager posts on {decimal(said, 1)} of the {counted(own['topics'], 'topic')} on "
-        f"average, and is estimated to see {decimal(seen, 1)}."
+        f"The average engager posts on {decimal(said, 1)} of the {counted(own['topics'], 'topic')}"
+        f", and is estimated to see {decimal(seen, 1)}."
     )
     detail = (
         f"“See” means that the topic would come up within about {own['horizon']['posts']:,} posts."
     )
     if silent[0]["silent_share"]:
         detail = (
-            f"They most often stay silent on {quoted(row['topic'] for row in silent)}. {detail}"
+            f"Among {counted(own['engagers'], 'engager')}, the topics most often seen in silence "
+            f"are {quoted(row['topic'] for row in silent)}. {detail}"
         )
-    return Headline(claim, detail, *(_drifted(own) if run.is_scored else _tested(own)))
+    return Headline(claim, detail, *(_drifted(own) if run.is_scored else _tested(run)))
 
 
-def _tested(own: Row) -> tuple[Grade, str]:
+def _tested(run: Results) -> tuple[Grade, str]:
     """A model of what nobody observes is never graded firm."""
-    real = own["real_engagers"]
+    own, real = run.exposure, run.exposure["real_engagers"]
     trivial = min(own["popularity_l1"], own["copy_l1"])
     trust = (
         f"On {counted(own['test_contributors'], 'held-out contributor')}, {own['l1']:.1%} of the "
         f"estimates were wrong, against {trivial:.1%} for the best trivial guess. "
     )
-    beats_popularity = (real["lift_low"] or 0) > 0
-    if real["lift_low"] is None:
-        trust += "There were too few real engagers to check it on."
-    else:
-        verdict = (
-            "better" if beats_popularity else "worse" if real["lift_high"] < 0 else "no better"
-        )
-        trust += f"It foresaw real engagers’ next topics {verdict} than popularity did."
-    return "fair" if beats_popularity and own["l1"] < trivial else "weak", trust
+    if not run.has("exposure_real_engagers"):
+        return "weak", f"{trust}There were too few real engagers to check it on."
+    is_better = real["lift_low"] > 0
+    verdict = "better" if is_better else "worse" if real["lift_high"] < 0 else "no better"
+    trust += f"It foresaw real engagers’ next topics {verdict} than their popularity alone did."
+    return "fair" if is_better and own["l1"] < trivial else "weak", trust
 
 
 def _drifted(own: Row) -> tuple[Grade, str]:
@@ -68,17 +66,18 @@ def _drifted(own: Row) -> tuple[Grade, str]:
 def _weight(run: Results) -> Headline:
     """The common topic whose share changes most when every user has the same weight."""
     common = run.top_topics("share_by_post", _COMMON_TOPICS)
-    first = common[0]
-    claim = f"The commonest topic is “{short(first['topic'])}”, in {percent(first['share_by_post'])} of posts."
+    name, share = short(common[0]["topic"]), percent(common[0]["share_by_post"])
+    claim = f"The commonest topic is “{name}”, in {share} of posts."
     differing = [row for row in common if _differs(row)]
     detail = "Giving every user the same weight changes little among the common topics."
     if differing:
         row = max(differing, key=lambda row: abs(row["share_by_user"] - row["share_by_post"]))
         rises = row["share_by_user"] > row["share_by_post"]
+        moves, who = ("rises", "light") if rises else ("falls", "heavy")
         detail = (
-            f"With every user weighted equally, “{short(row['topic'])}” {'rises' if rises else 'falls'} "
+            f"With every user weighted equally, “{short(row['topic'])}” {moves} "
             f"from {percent(row['share_by_post'])} to {percent(row['share_by_user'])}: "
-            f"{'light' if rises else 'heavy'} users favour it."
+            f"{who} users favour it."
         )
     limit = run.manifest["population"]["rule"]["latest_posts"]
     return Headline(claim, detail, "counted", f"From each user’s latest {counted(limit, 'post')}.")

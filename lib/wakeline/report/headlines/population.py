@@ -6,6 +6,8 @@ from wakeline.report.headlines.headline import Headline
 from wakeline.report.results import Results
 from wakeline.report.wording import counted, percent
 
+_EVEN_GINI = 0.1
+
 
 def headlines(run: Results) -> Iterator[Headline]:
     top, counts = run.manifest["participation"]["top_percent_share"], run.manifest["counts"]
@@ -13,6 +15,8 @@ def headlines(run: Results) -> Iterator[Headline]:
     if run.manifest["population"]["users"] < 100:
         half = next(row["events"] for row in run.rows("participation") if row["users"] == 0.5)
         claim = f"The busier half of the users account for {percent(1 - half)} of the events."
+    if run.manifest["participation"]["gini"] < _EVEN_GINI:
+        claim = "The users all post about equally much."
     detail = ""
     if run.roles:
         lurkers, engagers, contributors = (percent(role["user_share"]) for role in run.roles)

@@ -1,0 +1,42 @@
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.image import imread
+
+from tests.report.pages import HOSTILE, contents_of
+from wakeline.report import charts
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("name", ["cluster_0", "silent_topics"])
+def test_a_saved_svg_is_valid_and_keeps_names_as_text(hostile, tmp_path, name):
+    hostile.charts[name].savefig(tmp_path / "chart.svg")
+    texts = set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+    assert {HOSTILE[2], "_東京  سلام"} <= texts
+
+
+def test_drawing_and_saving_leave_matplotlib_as_it_was(small, tmp_path):
+    before = dict.copy(mpl.rcParams)
+    chart = charts(*contents_of(small.run))["lorenz"]
+    chart.savefig(tmp_path / "chart.png")
+    assert imread(tmp_path / "chart.png").std() > 0
+    assert dict.copy(mpl.rcParams) == before
+    assert chart.canvas.manager is None
+
+
+def test_charts_draw_the_tables_values(small):
+    reach = small.run.tables["reach"]
+    drawn = small.run.charts["reach"].axes[0].lines[-1].get_xydata()
+    np.testing.assert_allclose(np.sort(drawn, 0), np.sort(reach[["popularity", "reach"]], 0))
+
+
+def test_a_cluster_has_one_colour_throughout(small):
+    spectral, similarity = (small.run.charts[name] for name in ("spectral", "similarity"))
+    in_key = [to_hex(handle.get_color()) for handle in spectral.legends[0].legend_handles]
+    on_matrix = [to_hex(colour) for colour in similarity.axes[0].collections[0].get_colors()]
+    assert in_key == on_matrix
+    html = small.run.report.read_text("utf-8")
+    assert all(f'{colour}"></span>Cluster {n}' in html for n, colour in enumerate(in_key))
