@@ -4,12 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wakeline.clustering.distance import Fitted, distances
+from wakeline.clustering.distance import Fitted, distances, log_likelihood
 from wakeline.clustering.fitter import Fitter
-from wakeline.clustering.partition import Partition, partitions, stability
-from wakeline.clustering.signatures import Signatures
+from wakeline.clustering.gaps import merge_cells
+from wakeline.clustering.partition import (
+    Partition,
+    Silhouette,
+    cut_into_cells,
+    partitions,
+    stability,
+)
+from wakeline.clustering.signatures import Signatures, centroids
 from wakeline.clustering.spectral import Embedding, embed
 from wakeline.errors import NotEnoughData
+from wakeline.hmm import Sequences
 
 _MOST_LISTED = 10
 _SIMULATED_USERS = 300
@@ -19,11 +27,17 @@ _RESTART_CHANCE = 0.02
 # many nats an event, and if chance accounts for little of their variation.
 _LARGE_DISTANCE = 0.25
 _MOSTLY_REAL = 0.75
+# ... and if the segments' silhouette is this much above that of any groups with gaps.
+_CLEARER = 0.1
+_KEPT_WHOLE = 0.8
+_GAIN_A_USER = 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
     partition: Partition
+    separated: bool
+    """Whether gaps lie between the clusters."""
     real_share: float
     """How much of the variation between users is more than chance."""
     table: list[dict[str, float | int | bool | None]]
@@ -40,45 +54,76 @@ def choose(
 ) -> Choice:
     """`clusters` clusters, or as many as the data supports. Users must be in random order."""
     seed, adaptive = fitter.seed, embedding.adaptive
-    counts = sorted({*range(1, min(_MOST_LISTED, len(users)) + 1), clusters or 1})
-    gap_finder = signatures if adaptive or clusters is None else None
-    found, natural = partitions(points, gap_finder, counts, seed)
-    real_share = signatures.real_share(np.zeros(len(users), np.int64))
+    groups = merge_cells(cut_into_cells(points, seed), signatures)
+    groups = confirm(users.sequences, groups, fitter)
+    natural = Partition(groups, Silhouette(points)(groups), convex=False)
+    counts = sorted({*range(1, min(_MOST_LISTED, len(users)) + 1), natural.k, clusters or 1})
+    found = partitions(points, groups if adaptive else None, counts, seed)
+    if clusters is not None and clusters not in found:
+        raise NotEnoughData(
+            f"The users are too alike to form {clusters} clusters; lower trajectories.clusters "
+            "or set it to auto."
+        )
 
     sample = users.take(np.arange(min(len(users), _SIMULATED_USERS)))
     simulated = single_population(sample, fitter)
-    by_chance = _silhouettes(simulated, embedding, [*found], seed)
-    if clusters is not None:
-        if clusters not in found:
-            raise NotEnoughData(
-                f"The users are too alike to form {clusters} clusters; lower trajectories.clusters "
-                "or set it to auto."
-            )
-        chosen = found[clusters]
-    else:
-        assert natural is not None
-        chosen = natural
-        excess = distances(sample, sample).mean() - distances(simulated, simulated).mean()
-        if natural.k == 1 and real_share >= _MOSTLY_REAL and excess >= _LARGE_DISTANCE:
-            chosen = max(found.values(), key=lambda partition: partition.silhouette)
-        found[chosen.k] = chosen
-
-    stable = stability(points, gap_finder, found, seed)
+    by_chance = _silhouettes(simulated, embedding, counts, seed)
     spectrum = np.append(1.0, embedding.eigenvalues) if adaptive else embedding.eigenvalues
+    eigengaps = dict(enumerate((-np.diff(spectrum)).tolist(), start=1))
+
+    k = clusters or natural.k
+    varied = signatures.real_share(groups) >= _MOSTLY_REAL
+    if clusters is None and varied and _excess_distance(sample, simulated) >= _LARGE_DISTANCE:
+        segments = max(found, key=lambda k: eigengaps.get(k, 0) if k > 1 else -1)
+        if found[segments].silhouette > max(natural.silhouette + _CLEARER, by_chance[segments]):
+            k = segments
+    # The separated groups are kept even where k-means, which sees only the embedding, scores more.
+    if k == natural.k and (k not in found or (adaptive and not varied)):
+        found[k] = natural
+
+    stable = stability(points, signatures, found, seed)
     table = [
         {
-            "k": k,
-            "eigengap": float(spectrum[k - 1] - spectrum[k]) if k < len(spectrum) else None,
-            "silhouette": partition.silhouette if k > 1 else None,
-            "silhouette_by_chance": by_chance.get(k) if k > 1 else None,
-            "stability": stable[k] if k > 1 else None,
+            "k": count,
+            "eigengap": eigengaps.get(count),
+            "silhouette": partition.silhouette if count > 1 else None,
+            "silhouette_by_chance": by_chance[count] if count > 1 else None,
+            "stability": stable[count] if count > 1 else None,
             "smallest_share": float(np.bincount(partition.labels).min() / len(users)),
-            "chosen": k == chosen.k,
+            "chosen": count == k,
         }
-        for k, partition in found.items()
+        for count, partition in sorted(found.items())
     ]
-    separated = natural is not None and natural.k >= chosen.k > 1
-    return Choice(replace(chosen, separated=separated), real_share, table)
+    whole = np.bincount(groups * k + found[k].labels, minlength=natural.k * k).reshape(-1, k)
+    separated = bool(k > 1 and (whole.max(axis=1) >= _KEPT_WHOLE * whole.sum(axis=1)).all())
+    return Choice(found[k], separated, signatures.real_share(np.zeros_like(groups)), table)
+
+
+def confirm(sequences: Sequences, groups: np.ndarray, fitter: Fitter) -> np.ndarray:
+    """The groups, less those that a mixture of their pooled models can do without.
+
+    A group must repay its parameters and a little for each member. The tail of one population,
+    however far it reaches, gains no more than it costs to say who is in it.
+    """
+    from scipy.special import logsumexp
+
+    n_states, n_symbols = fitter.shape
+    while groups.max() > 0:
+        sizes, others = np.bincount(groups), ~np.eye(groups.max() + 1, dtype=bool)
+        scores = log_likelihood(fitter.pool(sequences, groups), sequences)
+
+        def fit(kept: np.ndarray, scores: np.ndarray = scores, sizes: np.ndarray = sizes) -> float:
+            return logsumexp(scores[:, kept] + np.log(sizes[kept] / sizes[kept].sum()), 1).sum()
+
+        used = np.count_nonzero(centroids(sequences.counts(n_symbols), groups), axis=1)
+        price = n_states * (n_states + used - 2) + _GAIN_A_USER * sizes
+        surplus = fit(sizes > 0) - np.array([fit(kept) for kept in others]) - price
+        weakest = (surplus / price).argmin()
+        if surplus[weakest] > 0:
+            break
+        heir = np.where(others[weakest], scores[groups == weakest].sum(axis=0), -np.inf).argmax()
+        groups = np.unique(np.where(groups == weakest, heir, groups), return_inverse=True)[1]
+    return groups
 
 
 def single_population(users: Fitted, fitter: Fitter) -> Fitted:
@@ -94,5 +139,9 @@ def _silhouettes(users: Fitted, like: Embedding, counts: list[int], seed: int) -
     square = distances(users, users, per_event=like.adaptive)
     rows, weights = np.arange(len(users)), np.full(len(users), 1 / len(users))
     embedding = embed(square, rows, weights, len(like.eigenvalues), like.adaptive)
-    found, _ = partitions(embedding.coordinates(square), None, counts, seed, starts=2)
-    return {k: partition.silhouette for k, partition in found.items()}
+    found = partitions(embedding.coordinates(square), None, counts, seed, starts=2)
+    return {k: found[k].silhouette if k in found else 0.0 for k in counts}
+
+
+def _excess_distance(users: Fitted, simulated: Fitted) -> float:
+    return float(distances(users, users).mean() - distances(simulated, simulated).mean())

@@ -6,7 +6,7 @@ import numpy as np
 
 from wakeline.clustering.distance import Fitted, distances, log_likelihood
 from wakeline.clustering.fitter import Fitter, first_of_each
-from wakeline.clustering.partition import Partition
+from wakeline.clustering.partition import Partition, cut_into_cells
 from wakeline.clustering.signatures import Signatures, centroids
 from wakeline.hmm import HMMBank, Sequences
 
@@ -23,7 +23,7 @@ _USUAL_RADII = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """Clusters are indexed from 0 here, largest first."""
+    """Clusters are indexed from 0 here, in no particular order."""
 
     shares: np.ndarray
     pooled: HMMBank
@@ -75,16 +75,13 @@ def settle(
     refine: bool,
 ) -> tuple[Clusters, np.ndarray]:
     """The rule for this partition of users in random order, and each one's cluster."""
-    labels, cells, refined = partition.labels, partition.cells, None
+    labels, refined = partition.labels, None
     if refine and signatures.real_share(labels) <= _UNIFORM:
         refined = _by_likelihood(users.sequences, labels, fitter)
     if refined is None:
         pooled = fitter.pool(users.sequences, labels)
     else:
         labels, pooled = refined
-        cells = labels
-    order = np.argsort(-np.bincount(labels), kind="stable")
-    labels, pooled = np.argsort(order)[labels], pooled.take(order)
     shares = np.bincount(labels) / len(labels)
 
     witnesses, weights = pooled, np.diag(shares)
@@ -94,6 +91,10 @@ def settle(
         witnesses = HMMBank.concatenate([pooled, _settled(users.bank.take(rows))])
         weights = np.hstack([weights, weights @ members / members.sum(axis=1, keepdims=True)]) / 2
 
+    cells = labels
+    if refined is None and not partition.convex:
+        cells = cut_into_cells(points, fitter.seed) * len(shares) + labels
+        cells = np.unique(cells, return_inverse=True)[1]
     prototypes = centroids(points, cells)
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov((points - prototypes[cells]).T)))
     medoids, radii = _medoids(users, labels)

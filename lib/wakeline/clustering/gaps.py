@@ -1,45 +1,52 @@
 """Groups that are really apart: small cells are merged until a gap lies between every two.
 
-Two sets of users are apart when, along the line that best tells them apart, their density has a
-significant valley and they differ by far more than the noise of a single user. Neither test
-assumes a shape or size for a group, so a varied group stays whole and a small one stays separate.
+Two sets of users are looked at along the line that best tells them apart. They are apart if they
+differ by far more than one user's noise, and either their density has a significant valley or
+each set varies no more than its noise. The first test assumes no shape for a group, so a varied
+one stays whole; the second finds groups too small to show a valley.
 """
 
 import numpy as np
 
-from wakeline.clustering.signatures import Signatures
+from wakeline.clustering.signatures import Signatures, centroids
 
 # The log-likelihood ratio that a valley needs, on each side, against a flat density.
 _EVIDENCE = 7.0
-# The distance between the two means, in standard deviations of one user's noise.
-_SEPARATION = 3.0
 _EDGES_A_SIDE = 14
+# Distances between the two means, in standard deviations of one user's noise. Bounds that end in
+# SLACK are divided by the root of a set's size: a few users can look odd by chance.
+_SEPARATION = 3.0
+_CLEAR_SEPARATION, _CLEAR_SEPARATION_SLACK = 4.0, 2.5
+_UNIFORM_VARIANCE, _UNIFORM_VARIANCE_SLACK = 1.3, 5.0
+_FEWEST_USERS = 5
 _SHRINKAGE = 0.02
+_TIDYING_ROUNDS = 5
 
 
-def merge_cells(cells: np.ndarray, points: np.ndarray, signatures: Signatures) -> np.ndarray:
-    """Labels from 0 up. Cells that are nearest in `points` are compared first."""
+def merge_cells(cells: np.ndarray, signatures: Signatures) -> np.ndarray:
+    """Labels from 0 up. The nearest cells are compared first."""
+    points = signatures.denoised()
+    for _ in range(_TIDYING_ROUNDS):
+        cells = np.unique(nearest(points, centroids(points, cells)), return_inverse=True)[1]
     groups = {cell: np.flatnonzero(cells == cell) for cell in range(cells.max() + 1)}
-    groups = {cell: rows for cell, rows in groups.items() if len(rows)}
     apart: set[tuple[int, int]] = set()
-    unused = cells.max() + 1
-    while True:
+    while pairs := [(a, b) for a in groups for b in groups if a < b and (a, b) not in apart]:
         centres = {name: points[rows].mean(axis=0) for name, rows in groups.items()}
-        pairs = [(a, b) for a in groups for b in groups if a < b and (a, b) not in apart]
-        if not pairs:
-            break
         a, b = min(pairs, key=lambda pair: np.square(centres[pair[0]] - centres[pair[1]]).sum())
         sides = split_at_gap(groups[a], groups[b], signatures)
         if sides is None:
+            unused = max(groups) + 1
             groups[unused] = np.concatenate([groups.pop(a), groups.pop(b)])
-            unused += 1
         else:
             groups[a], groups[b] = sides
             apart.add((a, b))
-    labels = np.empty(len(cells), np.int64)
     for label, rows in enumerate(groups.values()):
-        labels[rows] = label
-    return labels
+        cells[rows] = label
+    return cells
+
+
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (np.square(centres).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
 
 
 def split_at_gap(
@@ -48,20 +55,36 @@ def split_at_gap(
     """The users of both sets, divided where the gap between them lies; None if there is none."""
     line = _discriminant(signatures.points[first], signatures.points[second])
     both = np.concatenate([first, second])
-    position = signatures.points[both] @ line
+    position, noise = signatures.points[both] @ line, signatures.noise[both] @ line
+
+    def separation(low: np.ndarray) -> float:
+        # A few users may be quiet by chance, so the larger side's noise, at their lengths, counts.
+        rarity = 1 / signatures.lengths[both]
+        larger = max(low, ~low, key=np.sum)
+        usual = noise[larger].var() / rarity[larger].mean()
+        variances = [max(noise[side].var(), usual * rarity[side].mean()) for side in (low, ~low)]
+        return (position[~low].mean() - position[low].mean()) / (np.sqrt(variances).mean() + 1e-12)
+
+    def uniform(side: np.ndarray) -> bool:
+        bound = _UNIFORM_VARIANCE + _UNIFORM_VARIANCE_SLACK / np.sqrt(side.sum())
+        return position[side].var() <= bound * noise[side].var() + 1e-24
+
     evidence, cut = deepest_valley(position[: len(first)], position[len(first) :])
-    if evidence < _EVIDENCE:
-        return None
     low = position < cut
-    noise = np.square(signatures.noise[both] @ line)
-    separation = position[~low].mean() - position[low].mean()
-    if separation < _SEPARATION * np.sqrt((noise[low].mean() + noise[~low].mean()) / 2):
+    if evidence >= _EVIDENCE and separation(low) >= _SEPARATION:
+        return both[low], both[~low]
+    sides = position[: len(first)], position[len(first) :]
+    spreads = [side.std() + 0.1 * position.std() + 1e-12 for side in sides]
+    low = position < np.average([side.mean() for side in sides], weights=spreads[::-1])
+    fewest = min(low.sum(), (~low).sum())
+    if fewest < _FEWEST_USERS or not (uniform(low) and uniform(~low)):
         return None
-    return both[low], both[~low]
+    clear = separation(low) >= _CLEAR_SEPARATION + _CLEAR_SEPARATION_SLACK / np.sqrt(fewest)
+    return (both[low], both[~low]) if clear else None
 
 
 def deepest_valley(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """The strongest evidence that an interval is emptier than both its neighbours, and its middle."""
+    """The strongest evidence that an interval is emptier than both its neighbours, and where."""
     values = np.sort(np.concatenate([first, second]))
     resolution = 1e-3 * (values[-1] - values[0])
     if resolution < 1e-12:
@@ -74,7 +97,7 @@ def deepest_valley(first: np.ndarray, second: np.ndarray) -> tuple[float, float]
     steps = (ranks - ranks[:, None]).clip(0)
     widths = np.abs(values[ranks] - values[ranks, None]) + 1e-300
     # [i, j, h]: the valley from edge i to edge j, against the hill from h to i, or from j to h.
-    valley = (steps[:, :, None], widths[:, :, None])
+    valley = ((steps - 1).clip(0)[:, :, None], widths[:, :, None])
     left = _denser(steps.T[:, None], widths.T[:, None], *valley).max(axis=2)
     right = _denser(steps[None], widths[None], *valley).max(axis=2)
     evidence = np.where(steps > 0, np.minimum(left, right), 0)
@@ -99,7 +122,7 @@ def _denser(
 
 
 def _discriminant(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Fisher's direction from the first set to the second, shrunk so that few users cannot fake it."""
+    """Fisher's direction from the first set to the second, shrunk the more the fewer users."""
     deviations = np.concatenate([first - first.mean(axis=0), second - second.mean(axis=0)])
     scatter = deviations.T @ deviations / len(deviations)
     size = len(scatter)

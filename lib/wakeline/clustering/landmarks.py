@@ -4,6 +4,24 @@ import numpy as np
 
 from wakeline.clustering.partition import k_means
 from wakeline.clustering.signatures import centroids
+from wakeline.hmm import Sequences
+
+_KEPT_COPIES = 10
+
+
+def thin_copies(sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
+    """The rows left when no sequence occurs more than a few times, and each row's stand-in there.
+
+    A crowd of identical users would otherwise set the scale and outvote every other group.
+    """
+    copies: dict[bytes, list[int]] = {}
+    stand_ins = np.arange(len(sequences))
+    for row, sequence in enumerate(sequences):
+        earlier = copies.setdefault(sequence.tobytes(), [])
+        if len(earlier) < _KEPT_COPIES:
+            earlier.append(row)
+        stand_ins[row] = earlier[-1]
+    return np.unique(stand_ins, return_inverse=True)
 
 
 def choose_landmarks(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

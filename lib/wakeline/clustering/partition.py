@@ -20,11 +20,9 @@ _RESAMPLED_SHARE = 0.7
 class Partition:
     labels: np.ndarray
     """Each user's cluster, from 0 up."""
-    cells: np.ndarray
-    """A finer partition into compact parts, whose centres mark out the clusters."""
     silhouette: float
-    separated: bool
-    """Whether gaps lie between the clusters."""
+    convex: bool
+    """Whether each user is in the cluster with the nearest centre, as after k-means."""
 
     @property
     def k(self) -> int:
@@ -44,42 +42,37 @@ def k_means(
     return np.unique(labels, return_inverse=True)[1]
 
 
+def cut_into_cells(points: np.ndarray, seed: int) -> np.ndarray:
+    """Far more parts than there are likely to be clusters."""
+    return k_means(points, min(_CELLS, -(-len(points) // _SMALLEST_CELL)), seed, starts=1)
+
+
 def partitions(
     points: np.ndarray,
-    signatures: Signatures | None,
+    groups: np.ndarray | None,
     counts: Sequence[int],
     seed: int,
     starts: int = 10,
-) -> tuple[dict[int, Partition], Partition | None]:
-    """The better partition for each of `counts`, and the one whose clusters have gaps between them.
+) -> dict[int, Partition]:
+    """The partition with the best silhouette for each of `counts` that the points allow.
 
-    K-means favours clusters of one size, so it competes with the separated groups, merged down to
-    the count. Without `signatures` it is alone.
+    K-means favours clusters of one size, so it competes with the `groups` that have gaps between
+    them, merged down to the count.
     """
     judge = Silhouette(points)
     found = []
     for k in counts:
         labels = k_means(points, k, seed, starts)
-        found.append(Partition(labels, labels, judge(labels), separated=False))
-    natural = None
-    if signatures is not None:
-        cells = k_means(points, min(_CELLS, -(-len(points) // _SMALLEST_CELL)), seed, starts=1)
-        groups = merge_cells(cells, points, signatures)
-        cells = np.unique(groups * _CELLS + cells, return_inverse=True)[1]
-        natural = Partition(groups, cells, judge(groups), separated=True)
-        centres, sizes = centroids(points, groups), np.bincount(groups)
-        for k in (k for k in counts if k < natural.k):
-            labels = k_means(centres, k, seed, starts, sizes)[groups]
-            found.append(Partition(labels, cells, judge(labels), separated=True))
-        found.append(natural)
-    best = {}
-    for partition in sorted(found, key=lambda partition: round(partition.silhouette, 9)):
-        best[partition.k] = partition
-    return dict(sorted(best.items())), natural
+        found.append(Partition(labels, judge(labels), convex=True))
+        if groups is not None and k <= groups.max() + 1:
+            merged = k_means(centroids(points, groups), k, seed, 2, np.bincount(groups))[groups]
+            found.append(Partition(merged, judge(merged), convex=False))
+    found.sort(key=lambda partition: (partition.k, round(partition.silhouette, 9)))
+    return {partition.k: partition for partition in found}
 
 
 def stability(
-    points: np.ndarray, signatures: Signatures | None, found: dict[int, Partition], seed: int
+    points: np.ndarray, signatures: Signatures, found: dict[int, Partition], seed: int
 ) -> dict[int, float]:
     """For each count, the mean adjusted Rand index against partitions made afresh from subsets."""
     from sklearn.metrics import adjusted_rand_score
@@ -88,8 +81,10 @@ def stability(
     size = min(int(np.ceil(_RESAMPLED_SHARE * len(points))), _JUDGED_USERS)
     scores = dict.fromkeys(found, 0.0)
     for _ in range(_RESAMPLES):
-        rows = random.choice(len(points), size, replace=False)
-        again, _ = partitions(points[rows], signatures and signatures.take(rows), [*found], seed, 2)
+        rows, groups = random.choice(len(points), size, replace=False), None
+        if not all(partition.convex for partition in found.values()):
+            groups = merge_cells(cut_into_cells(points[rows], seed), signatures.take(rows))
+        again = partitions(points[rows], groups, [*found], seed, starts=2)
         for k in found.keys() & again.keys():
             scores[k] += adjusted_rand_score(found[k].labels[rows], again[k].labels) / _RESAMPLES
     return scores

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from wakeline.columns import as_lists
 from wakeline.ragged import offsets_of
-from wakeline.topics.factors import fit_factors
+from wakeline.topics.factors import fit_factors, sampled
 from wakeline.topics.models import WeightedTopics
 from wakeline.topics.posts import Posts
+
+_RUN = 20
+_SINGLE_POSTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,21 @@ class PostTopics:
 def fit_post_topics(
     texts: pa.Array, n_topics: int, seed: int, users: np.ndarray | None = None
 ) -> PostTopics:
-    """At most `n_topics` NMF topics. `users` numbers each post's author; else all differ."""
+    """At most `n_topics` NMF topics. `users` numbers each post's author; else all differ.
+
+    A post is too short to show which words go together, so the topics are also fitted to runs of
+    one author's posts, joined. That draws them towards what tells authors apart.
+    """
     authors = np.arange(len(texts)) if users is None else users
+    order = np.argsort(authors, kind="stable")
+    authors, texts = authors[order], texts.take(order).fill_null("")
+    place = np.arange(len(authors)) - np.searchsorted(authors, authors)
+    firsts = np.flatnonzero(place % _RUN == 0)
+    runs = pc.binary_join(as_lists(np.append(firsts, len(texts)), texts), "\n")
+    singles = sampled(np.arange(len(texts)), _SINGLE_POSTS, seed)
+
+    authors = np.concatenate([authors[firsts], authors[singles]])
+    documents = pa.concat_arrays([runs, texts.take(singles)])
     bounds = offsets_of(np.unique(authors, return_counts=True)[1])
-    posts = Posts(texts.take(np.argsort(authors, kind="stable")), None, bounds)
+    posts = Posts(documents.take(np.argsort(authors, kind="stable")), None, bounds)
     return PostTopics(fit_factors(posts, "nmf", n_topics, seed))

@@ -112,14 +112,15 @@ class Model:
 
     def _blank(self, count: int) -> Placed:
         """What is said of a user of whom nothing is known."""
-        first, clusters = np.zeros(count, np.int64), self.clusters
+        clusters = self.clusters
+        largest = np.full(count, clusters.shares.argmax())
         return {
-            "cluster": first,
-            "confidence": clusters.shares[first],
+            "cluster": largest,
+            "confidence": clusters.shares[largest],
             "distance": np.zeros(count),
-            "embedding": clusters.centres[first],
+            "embedding": clusters.centres[largest],
             "converged": np.zeros(count, bool),
-        } | clusters.pooled.take(first).parameters._asdict()
+        } | clusters.pooled.take(largest).parameters._asdict()
 
     def _placements(
         self, sequences: Sequences, long: np.ndarray, short: np.ndarray

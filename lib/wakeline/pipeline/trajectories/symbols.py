@@ -88,7 +88,7 @@ class Alphabet:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Alphabet":
-        topics = state["post_topics"] and PostTopics.from_state(state["post_topics"])
+        topics: Any = state["post_topics"] and PostTopics.from_state(state["post_topics"])
         return cls(**state | {"post_topics": topics})
 
 

@@ -1,5 +1,6 @@
 """Learning the clusters from a bounded sample of the users with enough events."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from wakeline.clustering.choice import Choice, choose
 from wakeline.clustering.clusters import settle
 from wakeline.clustering.fitter import Fitter, choose_states
-from wakeline.clustering.landmarks import choose_landmarks
+from wakeline.clustering.landmarks import choose_landmarks, thin_copies
 from wakeline.clustering.partition import explained_share
 from wakeline.clustering.signatures import sign
 from wakeline.clustering.spectral import embed
@@ -63,7 +64,9 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
         sample, among = eligible.sample(fitter, size, among, options.cohort_size)
         _require_users(0 if sample is None else len(sample), options)
         assert sample is not None
-        users = fitted_in(sample)
+        sampled = fitted_in(sample)
+        kept, stand_ins = thin_copies(sampled.sequences)
+        users = sampled.take(kept)
         if options.matrix:
             everyone = eligible.sequences().map(partial(sampling.fit_users, fitter=fitter))
             findings.tables["distances"] = tiles.all_pairs(everyone, adaptive, options.engine)
@@ -75,7 +78,7 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
             )
         landmarks = users.take(rows)
         apart = tiles.landmark_distances(
-            population.users, sample, landmarks, adaptive, options.engine
+            population.users, sample.take(kept), landmarks, adaptive, options.engine
         )
     with stage("Finding the clusters"), _one_thread():
         embedding = embed(apart, rows, weights, options.eigenvectors, adaptive)
@@ -90,9 +93,9 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
         landmarks=landmarks,
         landmark_clusters=labels[rows],
         embedding=embedding,
-        clusters=clusters,
-        habits=Habits.of(users.sequences, labels, len(alphabet)),
-        numbers=np.arange(len(clusters)),
+        clusters=replace(clusters, shares=np.bincount(labels[stand_ins]) / len(sampled)),
+        habits=Habits.of(sampled.sequences, labels[stand_ins], len(alphabet)),
+        numbers=np.argsort(np.argsort(-np.bincount(labels[stand_ins]), kind="stable")),
         paths=options.paths,
     )
 
@@ -104,11 +107,11 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
         "states": fitter.shape[0],
         "held_out_by_states": by_states,
         "eligible_users": among,
-        "sampled_users": len(users),
+        "sampled_users": len(sampled),
         "landmarks": len(landmarks),
-        "exact": len(landmarks) == among,
+        "exact": len(landmarks) == len(users) and len(sampled) == among,
         "placed_by": "likelihood" if clusters.by_likelihood else "embedding",
-        "length_share": explained_share(np.log(users.sequences.lengths), labels),
+        "length_share": explained_share(np.log(sampled.sequences.lengths), labels[stand_ins]),
     } | _verdict(choice, wanted)
     findings.notes += _notes(summary, len(clusters))
     return model, findings
@@ -178,10 +181,10 @@ def _start_emission(given: dict[str, list[float]], names: list[str], n_states: i
 def _verdict(choice: Choice, wanted: int | None) -> dict[str, Any]:
     partition = choice.partition
     row = next(row for row in choice.table if row["chosen"])
-    found = "no groups" if partition.k == 1 else "gaps" if partition.separated else "segments"
+    found = "no groups" if partition.k == 1 else "gaps" if choice.separated else "segments"
     return {
         "chosen_by": "setting" if wanted else found,
-        "separated": partition.separated,
+        "separated": choice.separated,
         "real_share": choice.real_share,
     } | {name: row[name] for name in ("silhouette", "silhouette_by_chance", "stability")}
 
@@ -196,8 +199,8 @@ def _notes(summary: dict[str, Any], n_clusters: int) -> list[str]:
         )
     elif n_clusters > 1 and not summary["separated"]:
         notes.append(
-            f"Gaps were not found between all {n_clusters} clusters, so read them as segments of "
-            "a continuum rather than as distinct kinds of user."
+            "The clusters shade into each other, so read them as segments of a continuum rather "
+            "than as distinct kinds of user."
         )
     if summary["length_share"] > _WORRYING_LENGTH_SHARE:
         notes.append(
