@@ -21,8 +21,8 @@ class Evidence:
     active: np.ndarray
     words: sparse.csr_array
     """Posts with each word of the vocabulary."""
-    labels: np.ndarray
-    """Posts with each label."""
+    traits: np.ndarray
+    """Means over the posts: the share of each label, and measures of writing style."""
     profile: np.ndarray
 
     def __len__(self) -> int:
@@ -47,14 +47,14 @@ class Selection:
 
 @dataclass(frozen=True)
 class Histories:
-    """`topics`, `words`, `labels`, `threads` and `time` have a row for each post, in time order."""
+    """`topics`, `words`, `traits`, `threads` and `time` have a row for each post, in time order."""
 
     hashes: np.ndarray
     profile: np.ndarray
     offsets: np.ndarray
     topics: sparse.csr_array
     words: sparse.csr_array
-    labels: sparse.csr_array
+    traits: np.ndarray
     threads: np.ndarray
     """Posts of one user in one thread share a number, which is the index of one of them."""
     time: np.ndarray
@@ -86,7 +86,7 @@ class Histories:
             counts=counts,
             active=is_active(counts, chosen.lengths, self.threshold),
             words=picks @ self.words,
-            labels=(picks @ self.labels).toarray().astype(np.int16),
+            traits=picks @ self.traits / chosen.lengths[:, None],
             profile=self.profile[chosen.users],
         )
 

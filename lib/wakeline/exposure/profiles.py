@@ -19,6 +19,9 @@ _MAX_COLUMNS = 40
 _MAX_SHIFT = 0.35
 _MAX_CORRELATION = 0.5
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|uuid|key)$|[a-z](Id|ID)$")
+_ACTIVITY_NAME = re.compile(
+    "statuses|tweets|toots|posts|updates|comments|reputation|karma", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ def fit_profile_bits(
     The profiles are those of contributors and engagers; `activity` has measures of how much they
     post. A mock keeps a contributor's profile, so a column that restates activity would mislead.
     """
-    columns, left_out = [], {}
+    columns: list[Column] = []
+    left_out = {}
     for name, values in sorted(_fields(profiles).items()):
         column = _column(name, values, today)
         if isinstance(column, str):
@@ -146,6 +150,9 @@ def _restates_activity(
 ) -> str | None:
     from scipy.stats import spearmanr
 
+    # Where engagers are few there is no shift to measure, and only the name tells.
+    if _is_number(values.type) and _ACTIVITY_NAME.search(column.name):
+        return "it restates activity, by its name"
     codes = column.codes(values)
     # Whether a user has a profile at all says nothing about this column.
     known = codes < column.width - 1

@@ -1,15 +1,17 @@
 """Mock engagers: contributors with most of their posts dropped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wakeline.exposure.histories import Histories, Selection
+from wakeline.exposure.histories import Evidence, Histories, Selection
 from wakeline.exposure.roles import MICROSECONDS_A_DAY, RoleRule
 from wakeline.hashing import mix, unit_interval
 from wakeline.ragged import offsets_of, owners
 
 _ORDER_BITS = 40
+_ENOUGH_ENGAGERS = 20
+_THREAD_GAP = 0.05
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Thinning:
     shapes: np.ndarray | None
     """The numbers of posts and of threads that mocks draw from, in two columns and sorted by
     posts. With None, a mock keeps as many posts as it may."""
+    by_thread: bool = False
+    """Keep whole threads. Otherwise posts are dropped one by one, wherever they are."""
 
     def mocks(self, histories: Histories, source: Selection, draws: int) -> Selection:
         """`draws` mocks of each row of `source`: the first of every row, then the second, ..."""
@@ -28,9 +32,9 @@ class Thinning:
         days = (time[bounds[1:] - 1] - time[bounds[:-1]]) / MICROSECONDS_A_DAY
         allowed = self.rule.engager_rate * np.maximum(days, self.rule.min_span_days)
         most = np.minimum(allowed.astype(np.int64), source.lengths - 1).clip(min=1)
-        thread = np.unique(histories.threads[source.posts], return_inverse=True)[1]
-        if self.shapes is None:
-            thread = np.arange(len(owner))
+        thread = np.arange(len(owner))
+        if self.by_thread:
+            thread = np.unique(histories.threads[source.posts], return_inverse=True)[1]
         thread_size = np.bincount(thread)[thread]
         hashes = histories.hashes[source.users]
         post_hashes = mix(hashes[owner], np.arange(len(owner)) - bounds[owner])
@@ -55,16 +59,25 @@ class Thinning:
             return most, most
         small_enough = np.searchsorted(self.shapes[:, 0], most, side="right")
         posts, threads = self.shapes[(chance * small_enough).astype(np.int64)].T
-        return np.minimum(posts, most), np.minimum(threads, most)
+        return np.minimum(posts, most), np.minimum(threads if self.by_thread else posts, most)
 
 
-def matching(rule: RoleRule, posts: np.ndarray, threads: np.ndarray) -> Thinning:
-    """Thinning to these real engagers' shapes or, if they are few, to any size the rule allows."""
-    if len(posts) < 20:
+def matching(
+    rule: RoleRule, engagers: Evidence, histories: Histories, source: Selection
+) -> Thinning:
+    """Thinning to the engagers' shapes and, if they are few, to any size that the rule allows.
+
+    It keeps whole threads where engagers return to a thread more than single posts would show.
+    """
+    posts, threads = engagers.posts, engagers.threads
+    if len(posts) < _ENOUGH_ENGAGERS:
         least = int(rule.lurker_rate * rule.min_span_days) + 1
         sizes = np.arange(least, max(int(rule.engager_rate * rule.min_span_days), least) + 1)
         posts, threads = np.append(posts, sizes), np.append(threads, sizes)
-    return Thinning(rule, np.column_stack([posts, threads])[np.lexsort([threads, posts])])
+    by_post = Thinning(rule, np.column_stack([posts, threads])[np.lexsort([threads, posts])])
+    mocks = histories.evidence(by_post.mocks(histories, source, 1))
+    gap = np.mean(mocks.threads / mocks.posts) - np.mean(threads / posts)
+    return replace(by_post, by_thread=bool(gap > _THREAD_GAP))
 
 
 def _first_threads(

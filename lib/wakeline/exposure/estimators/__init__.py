@@ -26,4 +26,4 @@ ESTIMATORS = {kind.name: kind for kind in _KINDS}
 
 
 def estimator_from_state(state: dict[str, Any]) -> Estimator:
-    return ESTIMATORS[state["name"]](**{key: state[key] for key in state if key != "name"})
+    return ESTIMATORS[state["name"]].from_state(state)

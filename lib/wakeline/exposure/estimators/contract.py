@@ -1,7 +1,7 @@
 """What every estimator is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,8 +30,9 @@ class Examples:
         return Examples(contributors, self.mocks[rows], renumbered[self.source[rows]])
 
     def fold(self, index: int, of: int) -> np.ndarray:
-        """A mask of one in `of` contributors."""
-        return np.arange(len(self.contributors)) % of == index
+        """A mask of one in `of` contributors, with long and short histories in proportion."""
+        by_length = np.argsort(self.contributors.posts, kind="stable")
+        return np.argsort(by_length) % of == index
 
     def without_profiles(self) -> "Examples":
         return Examples(
@@ -41,7 +42,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Estimator(ABC):
-    """A fitted estimator. Its fields are NumPy arrays or lists of them, and are what is saved."""
+    """A fitted estimator. Its fields hold NumPy arrays, and are what is saved."""
 
     name: ClassVar[str]
     quick: ClassVar[bool] = True
@@ -58,7 +59,11 @@ class Estimator(ABC):
         """The probability of exposure for each user and topic, in float64, row by row."""
 
     def state(self) -> dict[str, Any]:
-        return {"name": self.name} | {f.name: getattr(self, f.name) for f in fields(self)}
+        return {"name": self.name} | asdict(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**{field.name: state[field.name] for field in fields(cls)})
 
 
 def activity_and_profile(users: Evidence) -> np.ndarray:

@@ -3,15 +3,26 @@
 A network is a list of arrays: the weights and the biases of each layer in turn.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 if TYPE_CHECKING:
     import torch
+
+_WARM_UP = 20
+
+
+class Schedule(NamedTuple):
+    """AdamW, with a learning rate that falls from `rate` to zero."""
+
+    steps: int
+    batch: int
+    rate: float
+    decay: float
 
 
 def forward(layers: Sequence[Any], inputs: Any) -> Any:
@@ -28,6 +39,37 @@ def initial(sizes: Sequence[int], random: np.random.Generator) -> list[np.ndarra
         for fan_in, fan_out in pairwise(sizes)
         for shape in ((fan_in, fan_out), (fan_out,))
     ]
+
+
+def train_on_cells(
+    log_odds: Callable[..., Any],
+    start: list[np.ndarray],
+    inputs: list[np.ndarray],
+    truth: np.ndarray,
+    counted: np.ndarray,
+    random: np.random.Generator,
+    schedule: Schedule,
+) -> list[np.ndarray]:
+    """The layers that make `log_odds(layers, *inputs)` fit the counted cells of the truth."""
+    import torch
+    from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+    layers = [tensor(layer).requires_grad_() for layer in start]
+    groups = [
+        {"params": [layer for layer in layers if layer.ndim == 2], "weight_decay": schedule.decay},
+        {"params": [layer for layer in layers if layer.ndim == 1], "weight_decay": 0},
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    columns = [tensor(values) for values in (*inputs, truth, counted)]
+    batches = random.integers(len(truth), size=(schedule.steps, schedule.batch))
+    for step, rows in enumerate(torch.as_tensor(batches, device=layers[0].device)):
+        for group in optimiser.param_groups:
+            group["lr"] = schedule.rate * min((step + 1) / _WARM_UP, 1 - step / schedule.steps)
+        *given, wanted, weights = (column.index_select(0, rows) for column in columns)
+        optimiser.zero_grad()
+        cross_entropy(log_odds(layers, *given), wanted, weights).backward()
+        optimiser.step()
+    return arrays(layers)
 
 
 def tensor(values: np.ndarray) -> "torch.Tensor":

@@ -82,8 +82,7 @@ def mock_auc(sample: Sample) -> float | None:
 
 def _appearance(users: Evidence) -> np.ndarray:
     sizes = (np.log(users.posts), np.log(users.threads), users.threads == 1)
-    labels = users.labels / users.posts[:, None]
-    return np.column_stack([*sizes, users.active, labels, users.profile])
+    return np.column_stack([*sizes, users.active, users.traits, users.profile])
 
 
 def horizon_sensitivity(sample: Sample, estimator: Estimator, held: np.ndarray) -> Findings:
@@ -118,5 +117,8 @@ def horizon_sensitivity(sample: Sample, estimator: Estimator, held: np.ndarray) 
 
 
 def _horizon_scores(probability: np.ndarray, users: Evidence, horizon: int) -> np.ndarray:
+    """A user's general level is apart: it is mostly a guess at how long their history is."""
+    odds, silent = log_odds(probability), ~users.active
+    level = (odds * silent).sum(axis=1) / silent.sum(axis=1).clip(min=1)
     to_come = np.log((horizon - users.posts).clip(min=1) / horizon)
-    return np.stack(np.broadcast_arrays(log_odds(probability), to_come[:, None]), axis=-1)
+    return np.stack(np.broadcast_arrays(odds, level[:, None], to_come[:, None]), axis=-1)

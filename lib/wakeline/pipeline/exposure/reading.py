@@ -11,7 +11,8 @@ from scipy import sparse
 from wakeline.columns import offsets
 from wakeline.exposure.histories import Histories
 from wakeline.exposure.profiles import ProfileBits
-from wakeline.ragged import offsets_of, owners
+from wakeline.exposure.style import style_of
+from wakeline.ragged import owners
 from wakeline.topics import Posts, TopicModel, Vocabulary, topic_model_from_state
 
 _MAX_LABELS = 16
@@ -30,7 +31,9 @@ class Reader:
     def read(self, users: pa.RecordBatch, posts: Posts) -> Histories:
         """`posts` is `posts_of(users)`, which may be tokenised already."""
         words = sparse.csr_array((len(posts), 0), dtype=np.float32)
+        traits = [self._label_bits(_flat(users, "label"), len(posts))]
         if self.vocabulary.words:
+            traits.append(style_of(_flat(users, "text")))
             words = self.vocabulary.counts(posts).sign().astype(np.float32)
         return Histories(
             hashes=users["hash"].to_numpy(),
@@ -38,7 +41,7 @@ class Reader:
             offsets=posts.offsets,
             topics=self.topics.post_topics(posts).astype(np.float32),
             words=words,
-            labels=self._label_bits(_flat(users, "label"), len(posts)),
+            traits=np.hstack(traits, dtype=np.float32),
             threads=_threads(_flat(users, "thread_id"), posts),
             time=users["time"].flatten().to_numpy(),
             threshold=self.threshold,
@@ -48,14 +51,12 @@ class Reader:
         """For an estimator that reads neither words nor labels."""
         return replace(self, vocabulary=Vocabulary([]), labels=[])
 
-    def _label_bits(self, labels: pa.Array | None, n_posts: int) -> sparse.csr_array:
+    def _label_bits(self, labels: pa.Array | None, n_posts: int) -> np.ndarray:
         codes = np.full(n_posts, -1)
         if labels is not None:
             known = pc.index_in(labels.dictionary, pa.array(self.labels, pa.string()))
             codes = known.take(labels.indices).fill_null(-1).to_numpy()
-        found = codes >= 0
-        bits = (np.ones(found.sum(), np.float32), codes[found], offsets_of(found))
-        return sparse.csr_array(bits, (n_posts, len(self.labels)))
+        return codes[:, None] == np.arange(len(self.labels))
 
     def state(self) -> dict[str, Any]:
         return {

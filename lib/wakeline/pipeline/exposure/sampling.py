@@ -21,11 +21,11 @@ from wakeline.settings import Settings
 from wakeline.topics import Vocabulary, fit_topics
 
 _MIN_CONTRIBUTORS = 20
-_WORDS = 20_000
+_WORDS = 80_000
 _MAX_DRAWS = 40
-_MAX_MOCKS = 40_000
-_MAX_MOCK_POSTS = 600_000
-_MAX_MOCK_CELLS = 10_000_000
+_MAX_MOCKS = 24_000
+_MAX_MOCK_POSTS = 300_000
+_MAX_MOCK_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def prepare(users: pa.RecordBatch, population: Population, settings: Settings) -
     source = histories.latest(np.flatnonzero(contributor), _fixed_horizon(settings))
     thinning, draws = Thinning(population.rule, None), 1
     if settings.exposure.thinning == "matched":
-        thinning = matching(population.rule, engagers.posts, engagers.threads)
+        thinning = matching(population.rule, engagers, histories, source)
         draws = _draws(thinning, len(source.users), len(topics.names))
     mocks = thinning.mocks(histories, source, draws)
     examples = Examples(histories.evidence(source), histories.evidence(mocks), mocks.users)

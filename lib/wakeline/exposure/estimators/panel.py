@@ -1,0 +1,124 @@
+"""A panel of contributors, who vote on a user's topics by how alike their words are."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from wakeline.exposure.histories import Evidence
+from wakeline.ragged import owners
+
+_MEMBERS = 2000
+_TERMS_A_MEMBER = 1200
+_DIMENSIONS = 64
+_SMOOTHING = 4.0
+"""A member's terms are mixed with this many average histories."""
+_SHARPNESS_BY_EMBEDDING = 15
+_SHARPNESS_BY_LIKELIHOOD = 2
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Terms are topics and words. Each member has a smoothed unigram model of them."""
+
+    activity: np.ndarray
+    """Members × topics."""
+    lift: np.ndarray
+    """With `members` and `starts`, a sparse terms × members matrix: the log of how much likelier
+    a term is for a member than it would be had they never used it."""
+    members: np.ndarray
+    starts: np.ndarray
+    unused: np.ndarray
+    """The log of how much less likely than average a member makes a term they never used."""
+    axes: np.ndarray
+    """Projects a user's total lift under each member onto the leading directions."""
+    positions: np.ndarray
+    """The members in that embedding."""
+
+    @classmethod
+    def of(cls, contributors: Evidence, seed: int) -> Self:
+        from sklearn.utils.extmath import randomized_svd
+
+        chosen = contributors[:_MEMBERS]
+        terms = _terms(chosen)
+        sizes, overall = terms.sum(axis=1), terms.sum(axis=0)
+        prior = _SMOOTHING * max(sizes.mean(), 1)
+        terms.data = np.log1p(terms.data * overall.sum() / (prior * overall[terms.indices]))
+        lift = _strongest_in_rows(terms).astype(np.float32)
+        scale = 1 / np.sqrt(lift.power(2).sum(axis=1)).clip(min=1e-9)[:, None]
+        left, spread, _ = randomized_svd(
+            lift.multiply(scale).tocsr(), _DIMENSIONS, n_iter=2, random_state=seed
+        )
+        axes = scale * left / spread.clip(min=0.1)
+        by_term, unused = lift.T.tocsr(), -np.log1p(sizes / prior)
+        panel = cls(
+            chosen.active, by_term.data, by_term.indices, by_term.indptr, unused, axes, axes
+        )
+        positions = panel.embed(panel.lifts(chosen, np.arange(len(chosen))))
+        return replace(panel, positions=positions)
+
+    def lifts(self, users: Evidence, source: np.ndarray | None) -> np.ndarray:
+        """Users × members. Nothing comes from a mock's own `source`, who has its dropped posts."""
+        lifts = (_terms(users).sqrt() @ self._matrix).toarray()
+        lifts[self._own(source)] = 0
+        return lifts
+
+    def embed(self, lifts: np.ndarray) -> np.ndarray:
+        position = lifts @ self.axes
+        return position / np.linalg.norm(position, axis=1, keepdims=True).clip(min=1e-9)
+
+    def votes(
+        self, users: Evidence, lifts: np.ndarray, source: np.ndarray | None
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Under each way of weighting the members: the log-odds of every topic, and the support."""
+        cosine = self.embed(lifts) @ self.positions.T
+        size = _terms(users).sqrt().sum(axis=1)[:, None]
+        # Words in one post are far from independent, so the likelihood is tempered.
+        likelihood = (lifts + size * self.unused) * (_SHARPNESS_BY_LIKELIHOOD / np.sqrt(size + 1))
+        odds, support = [], []
+        for score in (likelihood, _SHARPNESS_BY_EMBEDDING * cosine):
+            score[self._own(source)] = -np.inf
+            best = score.max(axis=1, keepdims=True)
+            weights = np.exp(score - best)
+            total = weights.sum(axis=1, keepdims=True)
+            odds.append(damped_odds(weights @ self.activity / total))
+            support.append(best + np.log(total))
+        return odds, support
+
+    def popularity(self, n_users: int, source: np.ndarray | None) -> np.ndarray:
+        """The log-odds of every topic when the members count the same."""
+        totals = np.tile(self.activity.sum(axis=0), (n_users, 1))
+        voters = np.full((n_users, 1), len(self.activity))
+        rows, own = self._own(source)
+        totals[rows] -= self.activity[own]
+        voters[rows] -= 1
+        return damped_odds(totals / voters)
+
+    @cached_property
+    def _matrix(self) -> sparse.csr_array:
+        shape = (len(self.starts) - 1, len(self.activity))
+        return sparse.csr_array((self.lift.astype(float), self.members, self.starts), shape)
+
+    def _own(self, source: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        source = np.zeros(0, int) if source is None else source
+        rows = np.flatnonzero(source < len(self.activity))
+        return rows, source[rows]
+
+
+def damped_odds(share: np.ndarray) -> np.ndarray:
+    """Log-odds that stay finite at 0 and 1."""
+    return logit(0.01 + 0.98 * share)
+
+
+def _terms(users: Evidence) -> sparse.csr_array:
+    return sparse.hstack([sparse.csr_array(users.counts), users.words], "csr", float)
+
+
+def _strongest_in_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    row = owners(matrix.indptr)
+    order = np.lexsort([-matrix.data, row])
+    kept = order[np.arange(len(row)) - matrix.indptr[row] < _TERMS_A_MEMBER]
+    return sparse.csr_array((matrix.data[kept], (row[kept], matrix.indices[kept])), matrix.shape)
