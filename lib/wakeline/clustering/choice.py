@@ -15,7 +15,7 @@ from wakeline.clustering.partition import (
     stability,
 )
 from wakeline.clustering.signatures import Signatures, centroids
-from wakeline.clustering.spectral import Embedding, embed
+from wakeline.clustering.spectral import Embedding, embed, evenly
 from wakeline.errors import NotEnoughData
 from wakeline.hmm import Sequences
 
@@ -137,7 +137,7 @@ def single_population(users: Fitted, fitter: Fitter) -> Fitted:
 
 def _silhouettes(users: Fitted, like: Embedding, counts: list[int], seed: int) -> dict[int, float]:
     square = distances(users, users, per_event=like.adaptive)
-    rows, weights = np.arange(len(users)), np.full(len(users), 1 / len(users))
+    rows, weights = np.arange(len(users)), evenly(len(users))
     embedding = embed(square, rows, weights, len(like.eigenvalues), like.adaptive)
     found = partitions(embedding.coordinates(square), None, counts, seed, starts=2)
     return {k: found[k].silhouette if k in found else 0.0 for k in counts}

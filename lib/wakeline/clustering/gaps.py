@@ -71,7 +71,7 @@ def split_at_gap(
 
     evidence, cut = deepest_valley(position[: len(first)], position[len(first) :])
     low = position < cut
-    if evidence >= _EVIDENCE and separation(low) >= _SEPARATION:
+    if evidence >= _EVIDENCE and 0 < low.sum() < len(low) and separation(low) >= _SEPARATION:
         return both[low], both[~low]
     sides = position[: len(first)], position[len(first) :]
     spreads = [side.std() + 0.1 * position.std() + 1e-12 for side in sides]

@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from wakeline.clustering.distance import Fitted, distances
 from wakeline.clustering.partition import k_means
-from wakeline.clustering.signatures import centroids
+from wakeline.clustering.signatures import Signatures, centroids
+from wakeline.clustering.spectral import embed, evenly
 from wakeline.hmm import Sequences
 
 _KEPT_COPIES = 10
+_TRIAL_LANDMARKS = 256
+_TRIAL_DIMENSIONS = 16
 
 
 def thin_copies(sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
@@ -24,17 +28,25 @@ def thin_copies(sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(stand_ins, return_inverse=True)
 
 
-def choose_landmarks(points: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def choose_landmarks(
+    users: Fitted, signatures: Signatures, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """At most `count` rows in rising order, and the share of all rows that each stands for.
 
-    The points are cut into cells, and each cell sends its most central user. A small group apart
-    from the rest gets cells of its own, where a uniform sample could miss it.
+    The users, in random order, are cut into cells, and each cell sends its most central one. A
+    trial embedding puts cells where the real one needs them; the signatures give a small group
+    cells of its own even if the trial missed it.
     """
-    if count >= len(points):
-        return np.arange(len(points)), np.full(len(points), 1 / len(points))
+    if count >= len(users):
+        return np.arange(len(users)), evenly(len(users))
+    trial = np.arange(min(len(users), _TRIAL_LANDMARKS))
+    apart = distances(users, users.take(trial))
+    embedded = embed(apart, trial, evenly(len(trial)), _TRIAL_DIMENSIONS).coordinates(apart)
+    signed = signatures.denoised()
+    points = np.hstack([embedded, signed / (2 * np.sqrt(signed.var(axis=0).sum()) + 1e-12)])
     cells = k_means(points, count, seed, starts=1)
     if cells.max() == 0:
-        return np.arange(2), np.full(2, 0.5)
+        return np.arange(2), evenly(2)
     offset = np.square(points - centroids(points, cells)[cells]).sum(axis=1)
     order = np.lexsort((offset, cells))
     rows = np.sort(order[np.unique(cells[order], return_index=True)[1]])

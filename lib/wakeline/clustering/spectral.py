@@ -11,6 +11,9 @@ _FAR = 1e6
 _LEAST_SIMILARITY = 1e-12
 _SMALLEST_EIGENVALUE = 1e-6
 _BALANCING_ROUNDS = 20
+# Of the distance to a user's nearest neighbour, this is taken as their own noise. It is just under
+# a half so that two users still differ when there is no one else.
+_NOISE_SHARE = 0.49
 
 # A user's scale is this share of the harmonic mean of their distances, each raised by a floor: so
 # many times the usual distance to a nearest neighbour, which is noise, plus a share of the mean.
@@ -56,16 +59,21 @@ class Embedding:
         excess = distances.copy()
         rows = np.flatnonzero(excess.min(axis=1) < _SAME)
         itself = excess[rows].argmin(axis=1)
-        excess[rows, itself] = self.nearest[itself] if self.adaptive else _FAR
+        excess[rows, itself] = 2 * _NOISE_SHARE * self.nearest[itself] if self.adaptive else _FAR
         if self.adaptive:
-            excess -= excess.min(axis=1, keepdims=True) / 2
-            excess -= self.nearest / 2
+            excess -= _NOISE_SHARE * excess.min(axis=1, keepdims=True)
+            excess -= _NOISE_SHARE * self.nearest
         return np.maximum(excess, 0, out=excess)
 
     def _scales(self, excess: np.ndarray) -> np.ndarray:
         if not self.adaptive:
             return np.full(len(excess), 2.0)
         return _SCALE / np.vecdot(1 / (excess + self.floor), self.weights)
+
+
+def evenly(count: int) -> np.ndarray:
+    """The weights of landmarks that each stand for as many users."""
+    return np.full(count, 1 / count)
 
 
 def embed(

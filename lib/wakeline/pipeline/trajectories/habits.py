@@ -13,6 +13,7 @@ _MOSTLY = 0.6
 _NOTABLE_SHARE = 0.05
 _NOTABLE_LIFT = 1.5
 _NOTABLE_REPEATS = 0.1
+_STREAK = 2.0
 _LAGS = range(1, 7)
 
 
@@ -57,7 +58,7 @@ class Habits:
         order = np.argsort(-shares, kind="stable")
 
         def shown(symbol: int) -> str:
-            return f"{names[symbol]} ({shares[symbol]:.0%})"
+            return f"“{names[symbol]}” ({shares[symbol]:.0%})"
 
         if shares[order[0]] >= _NEARLY_ONLY:
             return f"Almost only {shown(order[0])}"
@@ -71,20 +72,21 @@ class Habits:
         marked[named] = False
         if marked.any():
             parts.append(f"more {shown(int(((shares - usual) * marked).argmax()))} than most")
-        run = f"runs of {self.mean_runs[cluster]:.1f} on average"
-        return "; ".join([*parts, f"{_rhythm(self.repeats[cluster])}, {run}"])
+        return "; ".join([*parts, _rhythm(self.repeats[cluster], self.mean_runs[cluster])])
 
 
 def symbol_shares(sequences: Sequences, n_symbols: int) -> np.ndarray:
     return sequences.counts(n_symbols) / np.maximum(sequences.lengths, 1)[:, None]
 
 
-def _rhythm(repeats: np.ndarray) -> str:
+def _rhythm(repeats: np.ndarray, mean_run: float) -> str:
     # Spread over many symbols, a rhythm moves the chance of an exact repeat only a little.
-    notable = min(_NOTABLE_REPEATS, max(np.abs(repeats).max() / 2, _NOTABLE_REPEATS / 4))
+    notable = np.clip(np.abs(repeats).max() / 2, _NOTABLE_REPEATS / 3, _NOTABLE_REPEATS)
     period = int(repeats.argmax()) + 1
-    if repeats.max() < notable:
-        return "avoids repeats" if repeats.min() < -notable else "in no fixed order"
-    if period == 1 or repeats.max() - repeats[:period].min() < notable:
-        return "in streaks"
-    return "alternating" if period == 2 else f"in a cycle of {period}"
+    if repeats.max() >= notable and repeats[:period].min() <= -notable / 2:
+        return "alternating" if period == 2 else f"in a cycle of {period}"
+    if repeats[0] >= notable:
+        return f"in streaks of {mean_run:.1f}" if mean_run >= _STREAK else "tends to repeat"
+    if repeats[1] >= notable:
+        return "spells of repeating and of alternating"
+    return "avoids repeats" if repeats.min() <= -notable else "in no fixed order"

@@ -71,11 +71,10 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
             everyone = eligible.sequences().map(partial(sampling.fit_users, fitter=fitter))
             findings.tables["distances"] = tiles.all_pairs(everyone, adaptive, options.engine)
     with stage("Comparing the users"):
+        n_landmarks = _count_landmarks(len(users), options)
         with _one_thread():
             signatures = sign(users)
-            rows, weights = choose_landmarks(
-                signatures.points, _count_landmarks(len(users), options), seed
-            )
+            rows, weights = choose_landmarks(users, signatures, n_landmarks, seed)
         landmarks = users.take(rows)
         apart = tiles.landmark_distances(
             population.users, sample.take(kept), landmarks, adaptive, options.engine
