@@ -112,7 +112,7 @@ def fit_profile_bits(
 def _column(name: str, values: pa.Array, today: int) -> Column | str:
     """How to read a column, or why it cannot be used."""
     kind, present = values.type, values.drop_null()
-    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
+    if pa.types.is_nested(kind) or kind in (pa.binary(), pa.large_binary()):
         return "it does not hold plain values"
     if len(present) < _MIN_USERS:
         return f"fewer than {_MIN_USERS} users have a value"

@@ -1,12 +1,15 @@
 """What every estimator is given, and what it must do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from wakeline.exposure.histories import Evidence
+
+_CHUNK_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,6 @@ class Estimator(ABC):
 
     name: ClassVar[str]
     quick: ClassVar[bool] = True
-    reads_profiles: ClassVar[bool] = True
     reads_words: ClassVar[bool] = False
 
     @classmethod
@@ -54,9 +56,16 @@ class Estimator(ABC):
     def fit(cls, examples: Examples, seed: int) -> Self:
         """Learn from these examples alone, with any validation split among them."""
 
-    @abstractmethod
     def predict(self, users: Evidence) -> np.ndarray:
-        """The probability of exposure for each user and topic, in float64, row by row."""
+        """The probability of exposure for each user and topic, in float64."""
+        probability = np.empty(users.active.shape)
+        for rows in chunks(len(users)):
+            probability[rows] = self._predict(users[rows])
+        return probability
+
+    @abstractmethod
+    def _predict(self, users: Evidence) -> np.ndarray:
+        """The same for a few users, each on their own."""
 
     def state(self) -> dict[str, Any]:
         return {"name": self.name} | asdict(self)
@@ -64,6 +73,11 @@ class Estimator(ABC):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(**{field.name: state[field.name] for field in fields(cls)})
+
+
+def chunks(rows: int) -> Iterator[slice]:
+    """Rows few enough that comparing them with every contributor takes little memory."""
+    return (slice(start, start + _CHUNK_ROWS) for start in range(0, rows, _CHUNK_ROWS))
 
 
 def activity_and_profile(users: Evidence) -> np.ndarray:

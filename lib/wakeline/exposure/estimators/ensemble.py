@@ -6,14 +6,13 @@ The *user network* maps a whole user to every topic. Both have a fixed schedule,
 contributor is spent on validation, and a weight decay that eases as contributors grow.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 
-from wakeline.exposure.estimators.contract import Estimator, Examples
+from wakeline.exposure.estimators.contract import Estimator, Examples, chunks
 from wakeline.exposure.estimators.networks import (
     Schedule,
     forward,
@@ -25,7 +24,6 @@ from wakeline.exposure.estimators.panel import Panel, damped_odds
 from wakeline.exposure.estimators.profile_effect import fit_profile_effect
 from wakeline.exposure.histories import Evidence
 
-_CHUNK_ROWS = 256
 _VOTED_MOCKS = 9000
 _VOTED_TOPICS = 100
 _TOPIC_HIDDEN = 24
@@ -59,7 +57,7 @@ class Ensemble(Estimator):
         effects[random.integers(_PROFILE_HIDDEN_EVERY, size=len(mocks)) == 0] = 0
 
         wholes, voted = [], []
-        for rows in _chunks(len(mocks)):
+        for rows in chunks(len(mocks)):
             part, source = mocks[rows], examples.source[rows]
             lifts = panel.lifts(part, source)
             wholes.append(_user_inputs(panel, part, lifts, effects[rows]).astype(np.float32))
@@ -76,27 +74,17 @@ class Ensemble(Estimator):
             _fit_user_network(np.concatenate(wholes), truth, silent, len(contributors), random),
         )
 
-    def predict(self, users: Evidence) -> np.ndarray:
-        odds = np.empty(users.active.shape)
-        for rows in _chunks(len(users)):
-            part = users[rows]
-            lifts = self.panel.lifts(part, None)
-            effects = part.profile @ self.profile_weights[:-1].astype(float)
-            effects += self.profile_weights[-1]
-            by_topic = _topic_odds(
-                self.topic_network, *_topic_inputs(self.panel, part, lifts, effects, None)
-            )
-            by_user = forward(self.user_network, _user_inputs(self.panel, part, lifts, effects))
-            odds[rows] = (by_topic + by_user) / 2
-        return np.where(users.active, 1.0, expit(odds))
+    def _predict(self, users: Evidence) -> np.ndarray:
+        lifts = self.panel.lifts(users, None)
+        effects = users.profile @ self.profile_weights[:-1] + self.profile_weights[-1]
+        cells, context = _topic_inputs(self.panel, users, lifts, effects, None)
+        by_topic = _topic_odds(self.topic_network, cells, context)
+        by_user = forward(self.user_network, _user_inputs(self.panel, users, lifts, effects))
+        return np.where(users.active, 1.0, expit((by_topic + by_user) / 2))
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         return replace(super().from_state(state), panel=Panel(**state["panel"]))
-
-
-def _chunks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + _CHUNK_ROWS) for start in range(0, rows, _CHUNK_ROWS))
 
 
 def _habits(users: Evidence) -> np.ndarray:

@@ -33,7 +33,7 @@ class Linear(Estimator):
         (weights,) = _solve(examples.among(held | ~held, _DRAWS), _PENALTIES[best : best + 1])
         return cls(weights, fit_scaling(tried[best], truth))
 
-    def predict(self, users: Evidence) -> np.ndarray:
+    def _predict(self, users: Evidence) -> np.ndarray:
         return np.where(users.active, 1.0, scaled(_inputs(users) @ self.weights, self.scaling))
 
 

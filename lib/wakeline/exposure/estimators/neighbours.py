@@ -21,7 +21,7 @@ class Nearest(Estimator):
     def fit(cls, examples: Examples, seed: int) -> Self:
         return cls(activity_and_profile(examples.contributors))
 
-    def predict(self, users: Evidence) -> np.ndarray:
+    def _predict(self, users: Evidence) -> np.ndarray:
         # Distances are whole numbers, so ties fall to the first contributor on any machine.
         return self.vectors[self._distances(users).argmin(axis=1), : users.active.shape[1]] * 1.0
 

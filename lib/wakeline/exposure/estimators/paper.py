@@ -55,5 +55,5 @@ class EncoderDecoder(Estimator):
                 break
         return cls(best)
 
-    def predict(self, users: Evidence) -> np.ndarray:
+    def _predict(self, users: Evidence) -> np.ndarray:
         return expit(forward(self.layers, activity_and_profile(users).astype(float)))

@@ -51,7 +51,6 @@ class PoissonFactors(Estimator):
 
     name = "poisson"
     quick = False
-    reads_profiles = False
 
     shape: np.ndarray
     rate: np.ndarray
@@ -61,7 +60,7 @@ class PoissonFactors(Estimator):
         _, topics = factorise(examples.contributors.active, _FACTORS, seed)
         return cls(topics.shape, topics.rate)
 
-    def predict(self, users: Evidence) -> np.ndarray:
+    def _predict(self, users: Evidence) -> np.ndarray:
         topics = Gammas(self.shape, self.rate)
         factors = Gammas(*np.ones((2, len(users), self.shape.shape[1])))
         for _ in range(_FOLD_IN_SWEEPS):

@@ -14,13 +14,12 @@ class Copy(Estimator):
     """Users are exposed to what they post about, and to nothing else."""
 
     name = "copy"
-    reads_profiles = False
 
     @classmethod
     def fit(cls, examples: Examples, seed: int) -> Self:
         return cls()
 
-    def predict(self, users: Evidence) -> np.ndarray:
+    def _predict(self, users: Evidence) -> np.ndarray:
         return users.active.astype(float)
 
 
@@ -29,7 +28,6 @@ class Popularity(Estimator):
     """A silent topic is as likely as it is among all the mocks that are silent on it."""
 
     name = "popularity"
-    reads_profiles = False
 
     shares: np.ndarray
 
@@ -38,5 +36,5 @@ class Popularity(Estimator):
         silent = ~examples.mocks.active
         return cls(((examples.truth & silent).sum(axis=0) + 0.5) / (silent.sum(axis=0) + 1))
 
-    def predict(self, users: Evidence) -> np.ndarray:
+    def _predict(self, users: Evidence) -> np.ndarray:
         return np.where(users.active, 1.0, self.shares)

@@ -46,7 +46,7 @@ def sample_users(population: Population, settings: Settings) -> pa.RecordBatch:
     size, limit = settings.exposure.sample, population.rule.latest_posts
     least = {"contributor": _fixed_horizon(settings) or 0, "engager": 0}
     among = {role: population.count(role, events) for role, events in least.items()}
-    _require_enough(population, least["contributor"], among["contributor"])
+    _require_enough(population, settings, among["contributor"])
     step = partial(_candidates, size=size, least=least, among=among, limit=limit)
     rows = population.users.map(step).collect("hash", "user_id")
     assert rows is not None
@@ -81,7 +81,8 @@ def _fixed_horizon(settings: Settings) -> int | None:
     return None if settings.exposure.horizon == "auto" else settings.exposure.horizon
 
 
-def _require_enough(population: Population, horizon: int, contributors: int) -> None:
+def _require_enough(population: Population, settings: Settings, contributors: int) -> None:
+    horizon = _fixed_horizon(settings) or 0
     if horizon > population.rule.latest_posts:
         raise WakelineError(
             f"exposure.horizon={horizon} is beyond the {population.rule.latest_posts} posts that "
@@ -93,7 +94,9 @@ def _require_enough(population: Population, horizon: int, contributors: int) -> 
             "map one with input.columns."
         )
     if contributors < _MIN_CONTRIBUTORS:
-        which, remedy = "", "lower roles.engager_rate or set roles.method=rank"
+        which, remedy = "", "lower roles.engager_rate"
+        if settings.roles.method == "rank":
+            remedy = "set roles.method=rate, since only 1% of users are contributors by rank"
         if population.count("contributor") >= _MIN_CONTRIBUTORS:
             which, remedy = f" with {horizon} posts", "lower exposure.horizon"
         raise NotEnoughData(

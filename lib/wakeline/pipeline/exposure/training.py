@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (threadpool_limits only reaches a BLAS that is loaded)
 from threadpoolctl import threadpool_limits
 
 from wakeline.exposure.estimators import ESTIMATORS, Estimator, Examples

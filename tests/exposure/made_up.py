@@ -1,0 +1,47 @@
+"""Histories of made-up users who each follow one of three themes."""
+
+import numpy as np
+from scipy import sparse
+
+from wakeline.exposure.estimators import Examples
+from wakeline.exposure.histories import Histories
+from wakeline.exposure.roles import MICROSECONDS_A_DAY, RoleRule
+from wakeline.exposure.thinning import Thinning
+from wakeline.hashing import mix
+from wakeline.ragged import offsets_of, owners
+
+RULE = RoleRule(lurker_rate=0.005, engager_rate=0.1, min_span_days=200, latest_posts=200)
+TOPICS, THEMES = 24, 3
+
+
+def histories_of(lengths, seed=0, thread_size=1):
+    """Each post has a topic and a word of its author's theme. The profile is the theme."""
+    random, offsets = np.random.default_rng(seed), offsets_of(np.array(lengths))
+    owner, place = owners(offsets), np.arange(offsets[-1])
+    theme = random.integers(THEMES, size=len(lengths))
+
+    def one_of(columns):
+        column = theme[owner] + THEMES * random.integers(columns // THEMES, size=len(owner))
+        return sparse.csr_array(np.eye(columns, dtype=np.float32)[column])
+
+    return Histories(
+        hashes=mix(np.arange(len(lengths)), seed),
+        profile=np.eye(THEMES, dtype=bool)[theme],
+        offsets=offsets,
+        topics=one_of(TOPICS),
+        words=one_of(60),
+        traits=random.random((len(owner), 2), np.float32),
+        threads=place - (place - offsets[owner]) % thread_size,
+        time=(place - offsets[owner]) * MICROSECONDS_A_DAY,
+        threshold=0.0,
+    )
+
+
+def everyone(histories):
+    return histories.latest(np.arange(len(histories)))
+
+
+def examples_of(histories, draws=8):
+    shapes = np.array([[2, 2], [3, 3], [5, 5]])
+    mocks = Thinning(RULE, shapes).mocks(histories, everyone(histories), draws)
+    return Examples(histories.evidence(), histories.evidence(mocks), mocks.users)
