@@ -76,8 +76,8 @@ def test_a_shipped_environment_and_a_killed_worker_give_the_same_results(cluster
     runs.wait_for(driver, "Reading the events")
     for worker in cluster.workers:
         family = psutil.Process(worker.pid).children(recursive=True)
-        pythons = [p.cmdline()[0] for p in family if "pyspark.daemon" in p.cmdline()]
-        assert set(pythons) == {"./environment/bin/python"}
+        commands = [process.as_dict(["cmdline"])["cmdline"] or [] for process in family]
+        assert {c[0] for c in commands if "pyspark.daemon" in c} == {"./environment/bin/python"}
     runs.kill_family(cluster.workers[0])
     runs.finish(driver)
     runs.assert_same_results(tmp_path, small.run.path)

@@ -81,7 +81,8 @@ class SparkBackend:
 
     def outer_join(self, rows: Rows, other: DataFrame) -> Blocks:
         """One row for each `user_id` that either side has."""
-        return self.blocks(self.frame(rows).join(other, "user_id", "outer"))
+        # Spark's 200 shuffle partitions would each become a Python task.
+        return self.blocks(self.frame(rows).join(other, "user_id", "outer").coalesce(self.cores))
 
     def keep(self, frame: DataFrame) -> DataFrame:
         # The operating system's cache serves these large cells as fast as the JVM's heap would.
@@ -142,8 +143,7 @@ def count_cores(spark: SparkSession) -> int:
     """A Spark Connect session has no context to ask, but splits a range the same way."""
     if hasattr(spark, "_jsc"):
         return spark.sparkContext.defaultParallelism
-    last_split = spark.range(10_000).select(F.max(F.spark_partition_id())).collect()[0][0]
-    return last_split + 1
+    return spark.range(100_000).select(F.spark_partition_id()).tail(1)[0][0] + 1
 
 
 def _size_in_bytes(frame: DataFrame) -> int:

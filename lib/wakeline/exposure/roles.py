@@ -9,7 +9,7 @@ ROLES = ("lurker", "engager", "contributor")
 LURKER, ENGAGER, CONTRIBUTOR = range(3)
 MICROSECONDS_A_DAY = 86_400_000_000
 
-_SHARES_BY_RANK = (0.90, 0.99)
+_LURKERS, _NOT_CONTRIBUTORS = 0.90, 0.99
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,13 @@ class RoleRule:
         return (rates > self.lurker_rate).astype(np.int8) + (rates > self.engager_rate)
 
     def by_rank(self, rates: np.ndarray) -> Self:
-        """The rule whose thresholds split these rates closest to 90-9-1."""
+        """The rule closest to 90-9-1 that leaves no role empty, as far as ties allow."""
         values, counts = np.unique(rates, return_counts=True)
         below = np.cumsum(counts) / len(rates)
-        lurker, engager = (float(values[abs(below - share).argmin()]) for share in _SHARES_BY_RANK)
-        return replace(self, lurker_rate=lurker, engager_rate=engager)
+
+        def nearest(share: float, before: int) -> int:
+            return int(abs(below[: max(before, 1)] - share).argmin())
+
+        engager = nearest(_NOT_CONTRIBUTORS, len(values) - 1)
+        lurker = nearest(_LURKERS, engager)
+        return replace(self, lurker_rate=float(values[lurker]), engager_rate=float(values[engager]))

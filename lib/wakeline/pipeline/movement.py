@@ -50,11 +50,20 @@ def keep_numbers(model: Model, earlier: Model, population: Population) -> Model:
     from scipy.optimize import linear_sum_assignment
 
     sample = _sample(population, model.selection.min_events)
-    before, now = _placed(earlier, sample), _placed(model, sample)
-    known = (before >= 0) & (now >= 0)
+    placed = earlier.annotate(sample)
+    both = pa.record_batch(
+        {
+            "before": pc.struct_field(placed, "cluster"),
+            "confidence": pc.struct_field(placed, "confidence"),
+            "now": pc.struct_field(model.annotate(sample), "cluster"),
+        }
+    )
+    before, confidence, now = (column.to_numpy() for column in both.drop_null().columns)
+    # The earlier model must put a new behaviour somewhere, but does so without confidence.
     shared = np.zeros((model.n_clusters, max(earlier.numbers) + 1))
-    np.add.at(shared, (now[known], before[known]), 1)
-    agreement = shared / np.maximum(shared.sum(0) + shared.sum(1)[:, None] - shared, 1)
+    np.add.at(shared, (model.indices(now), before), confidence)
+    sizes = np.bincount(model.indices(now), minlength=model.n_clusters)
+    agreement = shared / np.maximum(shared.sum(axis=0) + sizes[:, None] - shared, 1)
     rows, matches = linear_sum_assignment(agreement, maximize=True)
     persists = agreement[rows, matches] >= _PERSISTS
     numbers = np.full(model.n_clusters, -1)

@@ -1,0 +1,37 @@
+"""python -m tests.benchmarks [NAME ...]: measures speed, each row beside its peer."""
+
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from tests.benchmarks import jobs, kernels, waits
+
+BENCHMARKS = {
+    "kernels": lambda _: kernels.against_hmmlearn(),
+    "dynamax": lambda _: kernels.against_dynamax(),
+    "small": jobs.small,
+    "medium": jobs.medium,
+    "large": jobs.large,
+    "exposure": jobs.exposure,
+    "commands": waits.commands,
+    "methods": waits.methods,
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.option("--inputs", type=Path, help="Keep the simulated inputs here, for the next time.")
+def main(names, inputs):
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in names or BENCHMARKS:
+            print(f"\n## {name}", flush=True)
+            if name == "dynamax" and not find_spec("dynamax"):
+                print("Not measured: pip install dynamax first.")
+            else:
+                BENCHMARKS[name](inputs or Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

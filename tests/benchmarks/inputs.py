@@ -1,0 +1,75 @@
+"""Simulated inputs of benchmark size, made once and kept in a folder."""
+
+import itertools
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wakeline.columns import as_lists
+from wakeline.settings import SimulationSettings
+from wakeline.simulate import count_parts, simulate
+
+SEED = 11
+_PARTS_A_FILE = 5
+_FILLER_WORDS = 12
+
+
+def trajectories(folder, users, max_events=3000):
+    settings = SimulationSettings(users=users, quiet_share=0, topics=0, max_events=max_events)
+    return _made(folder / f"trajectories-{users}", settings)
+
+
+def posts(folder, users):
+    """Posts of about 16 words from a vocabulary of 125,000; a tenth of the users are quiet."""
+    settings = SimulationSettings(
+        users=users, quiet_share=0.1, topics=60, min_events=200, max_events=250
+    )
+    return _made(folder / f"posts-{users}", settings)
+
+
+def one_giant(folder, events):
+    """A file with a single user who has this many events."""
+    random, path = np.random.default_rng(SEED), folder / f"giant-{events}.parquet"
+    times = 1_735_689_600 * 10**6 + random.integers(365 * 86_400 * 10**6, size=events)
+    table = {
+        "user_id": pa.repeat("giant", events),
+        "timestamp": pa.array(times, pa.timestamp("us", "UTC")),
+        "label": pa.array(["post", "reply"]).take(random.integers(2, size=events)),
+    }
+    pq.write_table(pa.table(table), path)
+    return path
+
+
+def _made(folder, settings):
+    if not (folder / "done").exists():
+        with ProcessPoolExecutor() as workers:
+            firsts = range(0, count_parts(settings), _PARTS_A_FILE)
+            list(workers.map(partial(_write, folder, settings), firsts))
+        (folder / "done").touch()
+    return folder
+
+
+def _write(folder, settings, first):
+    tables = simulate(
+        settings, SEED, range(first, min(first + _PARTS_A_FILE, count_parts(settings)))
+    )
+    events = tables["events"]
+    if settings.topics:
+        text = _lengthened(events["text"], np.random.default_rng([SEED, first]))
+        tables["events"] = events.drop_columns("text").append_column("text", text)
+    for name, table in tables.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        pq.write_table(table, folder / name / f"{first:05d}.parquet", row_group_size=500_000)
+
+
+def _lengthened(text, random):
+    syllables = [c + v for c in "bdfgklmnrt" for v in "aeiou"]
+    made_up = ["".join(parts) for parts in itertools.product(syllables, repeat=3)]
+    words = pa.array("the to of and in is for that on with it this".split() + made_up)  # noqa: SIM905
+    ranks = np.exp(random.uniform(0, np.log(len(words)), len(text) * _FILLER_WORDS)).astype(int) - 1
+    lists = as_lists(np.arange(len(text) + 1) * _FILLER_WORDS, words.take(ranks))
+    return pc.binary_join_element_wise(text, pc.binary_join(lists, " "), " ")
