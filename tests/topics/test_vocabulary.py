@@ -62,6 +62,15 @@ def test_equally_frequent_words_at_the_edge_do_not_depend_on_order(texts):
     assert words_of(texts, 3) == ["dune", "tide", "crab"]
 
 
+def test_some_users_posts_count_as_they_would_alone():
+    texts = themed(9)[0]
+    posts = posts_of(texts, lengths=[2, 3, 4])
+    vocabulary = Vocabulary.fit(posts, 20)
+    some = posts.of_users(np.array([True, False, True]))
+    assert some.offsets.tolist() == [0, 2, 6]
+    assert (vocabulary.counts(some) != vocabulary.counts(posts_of(texts[:2] + texts[5:]))).nnz == 0
+
+
 def test_no_text_gives_no_words():
     posts = posts_of(None, [["a"], ["b"]])
     vocabulary = Vocabulary.fit(posts, 10)

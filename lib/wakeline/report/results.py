@@ -71,7 +71,8 @@ class Results:
         """
         names = self.clusters[0]["symbols"]
         peak = np.max([row["shares"] for row in self.clusters], axis=0)
-        named = np.sort(np.argsort(-peak, kind="stable")[: len(LABELS)])
+        # By name, so that a symbol keeps its colour from one night's report to the next.
+        named = sorted(np.argsort(-peak, kind="stable")[: len(LABELS)], key=names.__getitem__)
         groups = np.full(len(names), len(named))
         groups[named] = np.arange(len(named))
         colours = {names[symbol]: colour for symbol, colour in zip(named, LABELS, strict=False)}

@@ -13,7 +13,7 @@ from wakeline.topics.vocabulary import Vocabulary, inverse_frequencies, tf_idf
 
 NO_SHARED_WORDS = (
     "No topics can be found: the text is empty, or no two users share a word that is not a stop "
-    "word. Check that input.columns names the right text column."
+    "word. Check that input.columns.text names the right text column."
 )
 _WORDS = 3000
 _POSTS = {"nmf": 60_000, "lda": 20_000}

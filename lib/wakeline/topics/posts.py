@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from wakeline.ragged import offsets_of, ranges
 from wakeline.topics.tokens import Terms, listed_terms, text_terms
 
 
@@ -37,6 +38,16 @@ class Posts:
     def given(self) -> Terms:
         absent = self.topics is None
         return listed_terms(pa.nulls(len(self), pa.list_(pa.string())) if absent else self.topics)
+
+    def of_users(self, chosen: np.ndarray) -> "Posts":
+        """The posts of the users whose flag is set, without tokenising them again."""
+        lengths = np.diff(self.offsets)[chosen]
+        rows = ranges(self.offsets[:-1][chosen], lengths)
+        text, topics = (None if c is None else c.take(rows) for c in (self.text, self.topics))
+        posts = Posts(text, topics, offsets_of(lengths))
+        if "_terms" in vars(self):
+            vars(posts)["_terms"] = replace(self._terms, pieces=self._terms.pieces[rows])
+        return posts
 
     def by_user(self, values: sparse.csr_array) -> sparse.csr_array:
         """The sum of each user's rows in a matrix that has one row for each post."""

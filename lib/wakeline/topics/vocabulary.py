@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,8 @@ from wakeline.topics.stopwords import is_stop_word
 
 MIN_USERS = 2
 """What one user alone writes is no topic, and could identify them."""
+# The topics and the estimators each take a vocabulary of the same posts.
+_RANKED: WeakKeyDictionary[Posts, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -22,14 +25,9 @@ class Vocabulary:
     @classmethod
     def fit(cls, posts: Posts, size: int) -> "Vocabulary":
         """Up to `size` words by TF-IDF, without stop words; none if the posts have no text."""
-        words = posts.words.distinct()
-        counts = posts.words.counts(words)
-        shared = posts.users_of(counts) >= MIN_USERS
-        kept = np.flatnonzero(shared & ~is_stop_word(words, counts))
-        counts = counts[:, kept]
-        weights = posts.by_user(tf_idf(counts, inverse_frequencies(counts)))
-        # The root keeps a few prolific users from choosing the words for everyone.
-        return cls(strongest_terms(words.take(kept), weights.sqrt().sum(axis=0), size))
+        if posts not in _RANKED:
+            _RANKED[posts] = _ranked_words(posts)
+        return cls(_RANKED[posts][:size])
 
     def counts(self, posts: Posts) -> sparse.csr_array:
         """Posts × words."""
@@ -41,6 +39,17 @@ class Vocabulary:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Vocabulary":
         return cls(list(state["words"]))
+
+
+def _ranked_words(posts: Posts) -> list[str]:
+    words = posts.words.distinct()
+    counts = posts.words.counts(words)
+    shared = np.flatnonzero(posts.users_of(counts) >= MIN_USERS)
+    kept = shared[~is_stop_word(words.take(shared), counts[:, shared])]
+    counts = counts[:, kept]
+    weights = posts.by_user(tf_idf(counts, inverse_frequencies(counts)))
+    # The root keeps a few prolific users from choosing the words for everyone.
+    return strongest_terms(words.take(kept), weights.sqrt().sum(axis=0), len(kept))
 
 
 def strongest_terms(terms: pa.Array, weights: np.ndarray, size: int) -> list[str]:

@@ -51,8 +51,8 @@ def _tested(own: Row) -> tuple[Grade, str]:
         if own["chosen_by"] == "setting":
             return "weak", "The settings asked for one cluster."
         return "fair", (
-            f"No gap divides the users, and {percent(own['real_share'])} of their variation is "
-            "more than chance. Small or subtle groups can still be missed."
+            f"No gap divides the users: they differ by degrees, {percent(own['real_share'])} of it "
+            "beyond chance. Small or subtle groups can still be missed."
         )
     stability = own["stability"] or 0
     trust = (
@@ -65,27 +65,26 @@ def _tested(own: Row) -> tuple[Grade, str]:
         return "weak", trust
     if own["separated"]:
         return "firm" if stability >= _STABLE else "fair", trust
-    beats_chance = own["silhouette"] > (own["silhouette_by_chance"] or 0)
-    return (
-        "fair" if beats_chance else "weak",
-        f"{trust} The borders between them are not natural gaps.",
-    )
+    if own["silhouette"] <= (own["silhouette_by_chance"] or 0):
+        return "weak", f"{trust} They stand no further apart than cuts through a single group."
+    return "fair", f"{trust} The borders between them are not natural gaps."
 
 
 def _drifted(drift: Row) -> tuple[Grade, str]:
     if drift["cluster_shift"] is None:
         return "weak", "There are too few events to compare these users with the training data."
     trust = (
-        f"Since training, the clusters’ shares have shifted by {percent(drift['cluster_shift'])}, "
-        f"and {percent(drift['unseen_share'])} of events have a label that the model does not know."
+        "The saved model’s checks are in its training run’s report. Since then, the clusters’ "
+        f"shares have shifted by {percent(drift['cluster_shift'])}, and "
+        f"{percent(drift['unseen_share'])} of events have a label that it does not know."
     )
     if max(drift["cluster_shift"], drift["symbol_shift"], drift["unseen_share"]) < NOTABLE_SHIFT:
-        return "fair", trust
+        return "untested", trust
     return "weak", f"{trust} These users differ from those it learnt from: retrain it."
 
 
 def _movement(own: Row) -> Headline:
-    detail = f"{count(own['entrants'])} are new, and {count(own['leavers'])} are gone."
+    detail = f"{counted(own['entrants'], 'user')} came, and {count(own['leavers'])} left."
     moved, noise = own["moved_share"], own["noise_share"]
     if moved is None:
         return Headline("No user is in both this run and the previous one.", detail, "counted", "")

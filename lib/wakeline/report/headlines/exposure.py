@@ -57,10 +57,10 @@ def _drifted(own: Row) -> tuple[Grade, str]:
     if shift is None:
         return "weak", "The saved model’s topics cannot be compared with those of these engagers."
     trust = (
-        f"This is a saved model’s estimate, and no better than its own evaluation. Since training, "
+        "The saved model’s tests are in its training run’s report. Since then, "
         f"{percent(shift)} of engagers’ topic mentions have shifted to other topics."
     )
-    return ("fair", trust) if shift < NOTABLE_SHIFT else ("weak", f"{trust} Retrain the model.")
+    return ("untested", trust) if shift < NOTABLE_SHIFT else ("weak", f"{trust} Retrain the model.")
 
 
 def _weight(run: Results) -> Headline:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Grade = Literal["counted", "firm", "fair", "weak"]
+Grade = Literal["counted", "firm", "fair", "weak", "untested"]
 
 NOTABLE_SHIFT = 0.2
 """Drift from the training data, from 0 to 1, past which a saved model's results are weak."""
