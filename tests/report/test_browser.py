@@ -3,14 +3,14 @@ import os
 import re
 import shutil
 import subprocess
-from html import unescape
+import threading
 
 import pytest
 
 CHROMIUM = shutil.which("chromium")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --allow-file-access-from-files
-    --virtual-time-budget=20000 --dump-dom"""
+    --enable-logging=stderr"""
 
 # The report is opened unchanged, in a frame, so that its own security policy applies.
 INSPECTOR = """<iframe src="report.html"></iframe><script>
@@ -39,25 +39,29 @@ frame.onload = async () => {
     await image.decode();
     found[link.download] = image.naturalWidth;
   }
-  document.body.innerHTML = "<output></output>";
-  document.querySelector("output").textContent = JSON.stringify(found);
+  console.log(`found ${JSON.stringify(found)}`);
 };
 </script>"""
+
+
+def logged_by(page):
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    profile = f"--user-data-dir={page.with_name('profile')}"
+    command = [CHROMIUM, *FLAGS.split(), *as_root, profile, page.as_uri()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as browser:
+        (patience := threading.Timer(120, browser.terminate)).start()
+        found = next(filter(None, (re.search(r"found (\{.*\})", x) for x in browser.stderr)), None)
+        patience.cancel()
+        browser.terminate()
+    assert found, "the page never answered"
+    return json.loads(found[1])
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
 def test_the_page_fits_runs_no_foreign_script_and_saves_its_charts(hostile, tmp_path):
     shutil.copy(hostile.report, tmp_path / "report.html")
     (tmp_path / "inspector.html").write_text(INSPECTOR)
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}"]
-    result = subprocess.run(
-        [*command, (tmp_path / "inspector.html").as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    found = json.loads(unescape(re.search(r"<output>(\{.*\})</output>", result.stdout)[1]))
+    found = logged_by(tmp_path / "inspector.html")
     assert found == {
         "title": f"Wakeline report: {hostile.manifest['run_id']}",
         "overflows": [False, False],
