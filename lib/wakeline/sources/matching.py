@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
@@ -30,6 +31,7 @@ _USUAL_NAMES = {
 }
 
 
+@lru_cache(maxsize=4096)
 def key(name: str | Path) -> str:
     """What two spellings of a column's name have in common.
 

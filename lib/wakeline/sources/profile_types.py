@@ -53,7 +53,7 @@ class TextColumn:
 
     def read(self, text: pa.Array) -> pa.Array:
         if self.type == pa.string():
-            return text
+            return pc.utf8_normalize(text, "NFC")
         values = _plain(text)
         if self.type == pa.bool_():
             return _only(pc.is_in(values, _TRUE), _is_boolean(values))

@@ -20,7 +20,8 @@ Shape = dict[str, "Shape"]
 ITEMS = "[]"
 
 _SEPARATORS = ",;\t|"
-_ROWS = 200
+_ROWS = 100
+_ROWS_ABOVE_HEADER = 30
 _DEPTH = 5
 _MAX_KEYS = 2_000
 
@@ -38,9 +39,13 @@ class Dialect:
     """The rows above the header, if there are any, and then the header."""
 
 
+def shown(file: str) -> str:
+    return re.sub("^file:/+", "/", file)
+
+
 def not_in_encoding(file: str, encoding: str) -> WakelineError:
     return WakelineError(
-        f"{file} is not {encoding.upper()} text. Name its encoding, as in "
+        f"{shown(file)} is not {encoding.upper()} text. Name its encoding, as in "
         "input.encoding=windows-1252 or input.encoding=utf-16, or save it as UTF-8."
     )
 
@@ -69,17 +74,12 @@ def sniff_table(
         return None
     if hint := re.match(r'"?sep=(.)"?\s', text):
         separator = separator or hint[1]
-    readings = []
-    for candidate in [separator] if separator else _SEPARATORS:
-        rows = _first_rows(text, candidate, spaced=True)
-        width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-        for place, row in enumerate(rows):
-            names = [cell.strip() for cell in row if cell.strip()]
-            wordy = not any(re.fullmatch(r"[\d\W]+", name) for name in names)
-            known = is_header([(name,) for name in names])
-            # A line of export details may name a column too, but is shorter than the header.
-            merit = (known, known and wordy, len(row) == width > 1 or known, len(names) * known)
-            readings.append(((*merit, len(names) > 1, -place, len(names)), candidate, place))
+    candidates = [c for c in _SEPARATORS if c in text] or [","]
+    readings = [
+        (merit, candidate, place)
+        for candidate in ([separator] if separator else candidates)
+        for place, merit in enumerate(_merits(_first_rows(text, candidate, True), is_header))
+    ]
     if not readings:
         return None
     _, separator, place = max(readings, key=lambda reading: reading[0])
@@ -90,7 +90,7 @@ def sniff_table(
     names, below = [cell.strip() for cell in rows[place]], rows[place + 1 :]
     if below:
         # The header and the rows may differ by a separator at the end of the line.
-        width = Counter(map(len, below)).most_common(1)[0][0]
+        width = _usual_width(below)
         if not any(names[width:]) and not any(any(row[len(names) : width]) for row in below):
             names = (names + [""] * width)[:width]
     line_end = "\r" if re.match(r'(?:[^"\r\n]|"[^"]*")*\r+[^\r\n]', text) else "\n"
@@ -113,7 +113,7 @@ def sniff_json(text: str, whole: bool, file: str) -> tuple[list[Any], bool]:
             raise _not_one_a_line(file)
         return records, True
     records = []
-    for line in text.split("\n"):
+    for line in re.split("[\r\n]", text):
         values = _values(line)[0]
         if sum(isinstance(value, dict) for value in values) > 1:
             raise _not_one_a_line(file)
@@ -135,6 +135,26 @@ def shape_of(values: Sequence[Any], depth: int = _DEPTH) -> Shape:
         return {name: shape_of(v, depth - 1) for name, v in islice(children.items(), _MAX_KEYS)}
     items = shape_of([item for v in values if isinstance(v, list) for item in v], depth - 1)
     return {ITEMS: items} if items else {}
+
+
+def _merits(
+    rows: list[list[str]], is_header: Callable[[list[Path]], bool]
+) -> Iterator[tuple[int, ...]]:
+    """How much each of the top rows looks like the header."""
+    width = _usual_width(rows)
+    for place, row in enumerate(rows[:_ROWS_ABOVE_HEADER]):
+        names = [cell.strip() for cell in row if cell.strip()]
+        known = is_header([(name,) for name in names])
+        wordy = known and not any(re.fullmatch(r"[\d\W]+", name) for name in names)
+        # A line of export details may name a column too, but is shorter than the header.
+        fullness = len(names) if known else (len(row) == width > 1) + (len(names) > 1)
+        yield known, wordy, fullness, -place, len(names)
+        if wordy and len(names) == width > 2:
+            return
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
 def _first_rows(text: str, separator: str, spaced: bool) -> list[list[str]]:
@@ -166,6 +186,6 @@ def _values(text: str) -> tuple[list[Any], str]:
 
 def _not_one_a_line(file: str) -> WakelineError:
     return WakelineError(
-        f"{file} is neither one JSON record a line nor one valid JSON array. "
+        f"{shown(file)} is neither one JSON record a line nor one valid JSON array. "
         "`jq -c . FILE` rewrites it with one value a line, or shows where it is broken."
     )

@@ -12,8 +12,9 @@ from pyspark.sql.types import StructType
 
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
+from wakeline.sources.sniffing import shown
 from wakeline.sources.spark.listing import escaped
-from wakeline.sources.spark.records import FILE, explained
+from wakeline.sources.spark.records import explained
 from wakeline.storage.files import Entry
 
 
@@ -28,7 +29,7 @@ class Peeker:
 
     def head(self, file: str, size: int) -> bytes:
         """The first bytes, decompressed."""
-        with explained(f"Cannot read {file}"):
+        with explained(f"Cannot read {shown(file)}"):
             try:
                 opened = self._codecs.createInputStream(self._configuration, self._path(file))
                 with closing(opened) as stream:
@@ -36,8 +37,8 @@ class Peeker:
             except Py4JJavaError as error:
                 if "too much memory" in error.java_exception.toString():
                     raise WakelineError(
-                        f"{file} was compressed with a window that Spark cannot open. Recompress "
-                        "it: zstd -dc --long=31 OLD.zst | zstd -o NEW.zst"
+                        f"{shown(file)} was compressed with a window that Spark cannot open. "
+                        "Recompress it: zstd -dc --long=31 OLD.zst | zstd -o NEW.zst"
                     ) from None
                 raise
 
@@ -62,20 +63,17 @@ class Batch:
 
     @property
     def origin(self) -> str:
-        first, others = re.sub("^file:", "", self.files[0].path), len(self.files) - 1
+        first, others = shown(self.files[0].path), len(self.files) - 1
         return f"{first} and {others:,} more" if others else first
 
     def load(self, format: str, schema: StructType | None = None, **options: Any) -> DataFrame:
         options |= {"basePath": self.base} if self.base else {}
         reader = self.spark.read.options(**options).options(**self.settings.options)
-        frame = reader.load([escaped(file.path) for file in self.files], format, schema)
-        return frame.selectExpr("*", f"_metadata.file_path AS {FILE}")
+        return reader.load([escaped(file.path) for file in self.files], format, schema)
 
     def lines(self) -> DataFrame | None:
         """The undecoded lines, if they should be UTF-8."""
-        return (
-            self.load("text").select("value", FILE) if self.settings.encoding == "utf-8" else None
-        )
+        return self.load("text") if self.settings.encoding == "utf-8" else None
 
 
 def spread(files: Sequence[Entry], count: int) -> list[Entry]:

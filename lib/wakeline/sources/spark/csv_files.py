@@ -21,10 +21,10 @@ from wakeline.sources.spark.records import (
     Records,
     any_of,
     column_at,
-    with_provenance,
+    with_record,
 )
 
-_HEAD_BYTES = 32_768
+_HEAD_BYTES = 16_384
 _BLANK = " \t\r\ufeff"
 
 
@@ -75,15 +75,24 @@ def _read(batch: Batch, dialect: Dialect) -> Records:
     )
     cells = [column_at((name,)) for name in dialect.names]
     last = cells[-1]
+    # A time with anything odd in it is rejected anyway, and searching it would cost the most.
+    time = matching.find(
+        matching.names_for("timestamp", batch.settings), [(n,) for n in dialect.names]
+    )
+    searched = [cell for name, cell in zip(dialect.names, cells, strict=True) if (name,) != time]
+    broken = any_of([cell.contains("\n") for cell in searched])
+    garbled = any_of([cell.contains("\ufffd") for cell in searched])
     without_return = F.when(last.endswith("\r"), F.left(last, F.length(last) - 1)).otherwise(last)
     frame = frame.withColumns(
         {
             dialect.names[-1]: without_return,
-            SWALLOWED: _swallowed_lines(cells, dialect),
-            OURS + GARBLED: any_of([cell.contains("\ufffd") for cell in cells]),
+            SWALLOWED: F.when(
+                broken | F.col(CORRUPT).isNotNull(), _swallowed_lines(cells, dialect)
+            ),
+            OURS + GARBLED: garbled,
         }
     )
-    frame = with_provenance(frame)
+    frame = with_record(frame)
     frame = frame.where(
         any_of([cells[0] >= "!", F.btrim(F.concat_ws("", *cells), F.lit(_BLANK)) > ""])
     )
@@ -105,5 +114,4 @@ def _swallowed_lines(cells: list[Column], dialect: Dialect) -> Column:
     record = rf"\n(?=[^\n]*?\d{{4}})(?:[^{gap}\n]*+{gap}){{{len(cells) - 1}}}[^\n]*+"
     row = F.concat_ws("\0", *cells)
     lines = F.regexp_count(row, F.lit(record))
-    broken = any_of([cell.contains("\n") for cell in cells])
-    return F.when(broken, F.when((lines >= 3) | row.rlike(record + r"\n\z"), lines))
+    return F.when((lines >= 3) | row.rlike(record + r"\n\z"), lines)

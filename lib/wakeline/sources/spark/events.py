@@ -13,6 +13,7 @@ from wakeline.sources import matching, rules, timestamps
 from wakeline.sources.matching import Path
 from wakeline.sources.side_tables import SideTables
 from wakeline.sources.spark import expressions as E
+from wakeline.sources.spark import instants
 from wakeline.sources.spark.records import (
     OURS,
     Judged,
@@ -110,21 +111,15 @@ def _read_time(
     text = E.as_name(value, type)
     convention = _convention(records, text, settings, f"{'.'.join(path)!r} of {records.origin}")
     unread = faults[rules.BAD_TIME] = F.col("timestamp").isNull()
-    if (
-        isinstance(type, T.NumericType)
-        and not settings.timestamp_format
-        and convention.numbers != "packed"
-    ):
-        if isinstance(type, T.IntegralType):
-            return value.cast("long"), E.read_whole_numbers(given, convention), faults
-        return (
-            F.when(~F.isnan(value), value.cast("double")),
-            E.read_numbers(given, convention),
-            faults,
-        )
+    by_size = not settings.timestamp_format and convention.numbers != "packed"
+    if by_size and isinstance(type, T.IntegralType):
+        return value.cast("long"), F.expr(instants.from_integer(_GIVEN_TIME, convention)), faults
+    if by_size and isinstance(type, T.NumericType):
+        number = F.when(~F.isnan(value), value.cast("double"))
+        return number, F.expr(instants.from_double(_GIVEN_TIME, convention)), faults
     if not (convention.order or convention.format):
         faults[rules.UNSETTLED_DATE] = unread & given.rlike(timestamps.EITHER_ORDER)
-    return text, E.read_instants(given, convention, in_utc), faults
+    return text, F.expr(instants.from_text(_GIVEN_TIME, convention, in_utc)), faults
 
 
 def _convention(records: Records, text: Column, settings: InputSettings, column: str) -> Convention:

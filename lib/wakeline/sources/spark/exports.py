@@ -38,6 +38,11 @@ def shape_of(platform: Platform) -> Shape:
 
 def declare(records: Records, platform: Platform) -> Records:
     frame = records.frame
+    if records.format != "json" and any(ITEMS in sql for sql in platform.events.values()):
+        raise WakelineError(
+            f"This --source reads the platform's JSON, which {records.origin} is not. Leave it "
+            "out, and name the columns with input.columns."
+        )
     if records.format == "json" and platform.pages:
         frame = _unpaged(frame, platform)
 
@@ -46,9 +51,8 @@ def declare(records: Records, platform: Platform) -> Records:
         path = path[1:] if path[0] == _PAGE else path
         if records.format == "json":
             return _access(path)
-        column = matching.find([".".join(name for name in path if name != ITEMS)], records.paths)
-        empty = "ARRAY<" * path.count(ITEMS) + "STRING" + ">" * path.count(ITEMS)
-        return f"CAST({quoted(column) if column else 'NULL'} AS {empty})"
+        column = matching.find([".".join(path)], records.paths)
+        return f"CAST({quoted(column) if column else 'NULL'} AS STRING)"
 
     values: dict[str, Column] = {}
 

@@ -1,23 +1,18 @@
-"""Spark columns of any type as the standard ones; `arrays` and `timestamps` do this in Arrow.
+"""Spark columns of any type as the standard ones; `arrays` does this in Arrow.
 
 Nothing here can raise under ANSI mode, depends on the session's time zone, or runs Python.
 """
 
-import re
 from collections.abc import Callable
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from wakeline.sources import rules, timestamps
-from wakeline.sources.timestamps import Convention
+from wakeline.sources import rules
 
 TIMES = (T.TimestampType, T.TimestampNTZType, T.DateType)
 NESTED = (T.ArrayType, T.MapType, T.StructType)
-
-_ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(?:\.\d{1,9})?+(?:Z|[+-]\d\d:\d\d)"
-_MICROS_A_DAY = 86_400_000_000
 
 
 def as_text(values: Column, type: T.DataType) -> Column:
@@ -75,77 +70,6 @@ def with_clock(date: Column, type: T.DataType, clock: Column) -> Column:
     day = as_name(date, type)
     joined = F.when(clock.rlike(rules.CLOCK_ONLY), F.concat(day, F.lit(" "), clock))
     return F.coalesce(F.when(day.contains(":"), day), joined, clock, day)
-
-
-def read_instants(text: Column, convention: Convention, in_utc: bool) -> Column:
-    """Text as instants; null where it spells no real time."""
-    # Spark's cast is quick, but too forgiving to be given anything other than plain ISO 8601.
-    iso = text.rlike(_ISO + ("?$" if in_utc else "$"))
-    number = F.replace(text, F.lit(","), F.lit("."))
-    counted = F.coalesce(
-        F.when(F.length(text) > 17, read_whole_numbers(number.try_cast("long"), convention)),
-        read_numbers(number.try_cast("double"), convention),
-    )
-    spelled = _with(F.split(_parts(F.lower(text), convention), r"\|"), _from_parts)
-    is_number = text.rlike(timestamps.NUMBER)
-    if convention.format or convention.numbers == "packed":
-        return F.coalesce(spelled, F.when(is_number, counted))
-    return F.when(iso, text.try_cast("timestamp")).when(is_number, counted).otherwise(spelled)
-
-
-def read_numbers(value: Column, convention: Convention) -> Column:
-    """Doubles as instants."""
-    size = F.abs(value)
-    if convention.numbers == "days":
-        seconds = F.floor((value - timestamps.SPREADSHEET_1970) * 86_400 + 0.5)
-        return F.when(size < 1e6, F.timestamp_seconds(seconds))
-    unit = F.coalesce(
-        *(F.when(size < top, float(u)) for top, u in timestamps.EPOCH_UNITS), F.lit(1e-3)
-    )
-    return F.when(size < 9e18, F.timestamp_micros(F.floor(value * unit + 0.5)))
-
-
-def read_whole_numbers(value: Column, convention: Convention) -> Column:
-    """Integers as instants, without the rounding of a double."""
-    if convention.numbers == "days":
-        return read_numbers(value.cast("double"), convention)
-    scaled = (
-        F.when(value.between(1 - int(top), int(top) - 1), value * unit)
-        for top, unit in timestamps.EPOCH_UNITS
-    )
-    return F.timestamp_micros(F.coalesce(*scaled, F.call_function("div", value, F.lit(1000))))
-
-
-def _parts(text: Column, convention: Convention) -> Column:
-    """The first spelling that fits, rewritten as `PARTS` with bars between them."""
-    choices = []
-    for pattern in convention.patterns():
-        groups = re.compile(pattern).groupindex
-        layout = "|".join(f"${groups[p]}" if p in groups else "" for p in timestamps.PARTS)
-        java = re.sub(r"\?P<\w+>", "", pattern)
-        choices.append(F.when(text.rlike(java), F.regexp_replace(text, java, layout)))
-    return F.coalesce(*choices)
-
-
-def _from_parts(parts: Column) -> Column:
-    text = {name: parts[place] for place, name in enumerate(timestamps.PARTS)}
-    year, day, hour, minute, second, zh, zm = (
-        F.concat(F.lit("0"), text[name]).try_cast("long")
-        for name in ("year", "day", "hour", "minute", "second", "zh", "zm")
-    )
-    century = F.when(year < timestamps.CENTURY_PIVOT, 2000).otherwise(1900)
-    year = F.when(F.length(text["year"]) == 2, year + century).otherwise(year)
-    named = F.find_in_set(text["month"], F.lit(",".join(timestamps.MONTHS)))
-    month = F.when(named > 0, named).otherwise(text["month"].try_cast("int"))
-    half = text["half"]
-    shift = F.when((half == "a") & (hour == 12), -12).when((half == "p") & (hour < 12), 12)
-    offset = (60 * zh + zm) * F.when(text["sign"] == "-", -1).otherwise(1)
-    date = F.concat_ws("-", F.lpad(year.cast("string"), 4, "0"), month, day).try_cast("date")
-    seconds = 3600 * (hour + F.coalesce(shift, F.lit(0))) + 60 * (minute - offset) + second
-    fraction = F.rpad(text["fraction"], 6, "0").try_cast("long")
-    micros = F.unix_date(date).cast("long") * _MICROS_A_DAY + seconds * 1_000_000 + fraction
-    real = (hour < 24) & (minute < 60) & (second <= 60) & (F.abs(offset) <= 18 * 60)
-    return F.when(real, F.timestamp_micros(micros))
 
 
 def _with(value: Column, use: Callable[[Column], Column]) -> Column:

@@ -18,13 +18,12 @@ from wakeline.sources.sniffing import ITEMS, Shape
 from wakeline.sources.spark.batch import Batch, spread
 from wakeline.sources.spark.records import (
     CORRUPT,
-    FILE,
     LATE,
     OURS,
     Records,
     column_at,
     leaves,
-    with_provenance,
+    with_record,
 )
 from wakeline.storage.files import Entry
 
@@ -51,7 +50,7 @@ def open_json(batch: Batch, declared: Shape) -> Iterator[Records]:
         part, is_document = replace(batch, files=sorted(files)), files is documents
         unseen: list[str] = []
         if not complete and batch.of_profiles:
-            inferred = part.load("json", multiLine=is_document).drop("_corrupt_record", FILE).schema
+            inferred = part.load("json", multiLine=is_document).drop("_corrupt_record").schema
             seen = merged(seen, *(shape_with(path) for path, _ in leaves(inferred)))
         elif not complete and not declared:
             seen, unseen = _with_unseen(seen, batch)
@@ -117,7 +116,7 @@ def _read(
     shape |= {name: {} for name in (*(lazy.keys() & shape.keys()), *unseen, CORRUPT)}
     frame = _parsed(batch, type_of(shape), is_document)
     frame = frame.withColumnsRenamed({name: OURS + LATE + name for name in unseen})
-    frame = with_provenance(frame)
+    frame = with_record(frame)
     frame = frame.withColumns(
         {n: F.from_json(column_at((n,)), type_of(s)) for n, s in lazy.items() if n in shape}
     )

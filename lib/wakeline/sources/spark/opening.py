@@ -13,13 +13,13 @@ from pyspark.sql import functions as F
 
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
-from wakeline.sources import partitions, platforms
+from wakeline.sources import partitions, platforms, sniffing
 from wakeline.sources.spark import exports, listing, stackexchange
 from wakeline.sources.spark.batch import Batch, Peeker, spread
 from wakeline.sources.spark.csv_files import open_csv
 from wakeline.sources.spark.json_files import open_json
 from wakeline.sources.spark.listing import Inputs, Listing
-from wakeline.sources.spark.records import Records, column_at, explained
+from wakeline.sources.spark.records import Records, column_at, explained, with_record
 from wakeline.storage.files import Entry
 
 _SESSION = {
@@ -139,13 +139,13 @@ class Opener:
         start = self._peeker.head(file.path, 64)
         for signature, problem in _UNREADABLE.items():
             if re.match(signature, start):
-                raise WakelineError(f"{file.path} {problem}.")
+                raise WakelineError(f"{sniffing.shown(file.path)} {problem}.")
         return next((f for f, sign in _SIGNATURES.items() if re.match(sign, start)), "csv")
 
     def _columnar(self, batch: Batch, format: str) -> Records:
         with explained(f"Cannot read {batch.origin} as {format}"):
             frame = batch.load(format, mergeSchema=len(batch.files) > 1)
-            records = Records.of(frame, batch.origin)
+            records = Records(with_record(frame), batch.origin)
             if format == "parquet" and "bigint" in dict(frame.dtypes).values():
                 times = {
                     name: F.timestamp_micros(

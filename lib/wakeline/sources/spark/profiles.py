@@ -17,6 +17,7 @@ from wakeline.sources import matching, profile_types
 from wakeline.sources.profile_types import TextColumn
 from wakeline.sources.side_tables import SideTables
 from wakeline.sources.spark import expressions as E
+from wakeline.sources.spark import instants
 from wakeline.sources.spark.events import judge_users
 from wakeline.sources.spark.records import Judged, Records, column_at, is_in_utc, union
 from wakeline.sources.timestamps import Convention
@@ -47,13 +48,10 @@ def judge_profiles(
             clues[name].update(counts)
     columns = profile_types.decide(clues, settings, parts[0].separator)
     typed = accepted.drop(*(name for name in texts if name not in columns))
-    if retyped := {name: c for name, c in columns.items() if c.type != pa.string()}:
-        schema = T.StructType()
-        for f in typed.schema:
-            schema.add(
-                f.name, from_arrow_type(retyped[f.name].type) if f.name in retyped else f.dataType
-            )
-        typed = typed.mapInArrow(partial(_converted, columns=retyped), schema)
+    schema = T.StructType()
+    for name, type in ((field.name, field.dataType) for field in typed.schema):
+        schema.add(name, from_arrow_type(columns[name].type) if name in columns else type)
+    typed = typed.mapInArrow(partial(_converted, columns=columns), schema)
     return Profiles(judged, typed, profile_types.unreadable(columns))
 
 
@@ -62,24 +60,17 @@ def profiles_in_events(parts: Sequence[Judged]) -> DataFrame | None:
     fields = parts[0].source.profile
     if not fields:
         return None
-    posts = union(
-        [
-            p.frame.where(p.passes()).select("user_id", "timestamp", *p.source.profile.values())
-            for p in parts
-        ]
-    )
-    snapshot = F.struct("timestamp", *posts.columns[2:])
-    latest = posts.groupBy("user_id").agg(F.max(snapshot).alias("latest"))
-    typed = {}
-    for name, column in zip(fields, posts.columns[2:], strict=True):
-        text = F.col("latest")[column]
+    wanted = ("user_id", "timestamp", *fields.values())
+    posts = union([part.frame.where(part.passes()).select(*wanted) for part in parts])
+    latest = posts.groupBy("user_id").agg(F.max(F.struct(*wanted[1:])).alias("latest"))
+
+    def typed(name: str, text: str) -> str:
         if name == "created_at":
-            typed[name] = E.read_instants(text, Convention(), in_utc=True)
-        else:
-            typed[name.removeprefix("is_")] = text.try_cast(
-                "boolean" if name.startswith("is_") else "double"
-            )
-    return latest.select("user_id", *(typed[name].alias(name) for name in sorted(typed)))
+            return f"{instants.from_text(text, Convention(), in_utc=True)} AS {name}"
+        type = "BOOLEAN" if name.startswith("is_") else "DOUBLE"
+        return f"try_cast({text} AS {type}) AS {name.removeprefix('is_')}"
+
+    return latest.selectExpr("user_id", *(typed(n, f"latest.{c}") for n, c in fields.items()))
 
 
 def _judge(records: Records, settings: InputSettings, sides: SideTables, as_text: bool) -> Judged:

@@ -1,7 +1,7 @@
 """Accepted events and profiles, and afterwards the account of every record."""
 
+from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, Observation
@@ -13,19 +13,19 @@ from wakeline.sources import rules, sniffing
 from wakeline.sources.account import Account, ProfileTally, Tally, reckon
 from wakeline.sources.spark.profiles import Profiles
 from wakeline.sources.spark.records import (
-    FILE,
     GARBLED,
     LATE,
     OURS,
     RECORD,
     SWALLOWED,
     Judged,
+    current_file,
     explained,
     union,
 )
 
 _SAMPLE = 1_000
-_VERDICT, _REMARKED = f"{OURS}verdict", f"{OURS}remarked"
+_VERDICT, _PASSES, _WEIGHT = f"{OURS}verdict", f"{OURS}passes", f"{OURS}weight"
 
 
 class Reading:
@@ -54,7 +54,7 @@ class Reading:
     ) -> Account[DataFrame]:
         """Count what became of the other records. Raises if too many were rejected."""
         with explained():
-            tally = Tally() if self._is_clean(accepted + duplicates) else self.tally
+            tally = self._quick_tally(accepted + duplicates) or _tally(self.parts, self._settings)
             profiles = self._profiles and self._count_profiles(self._profiles, matched_profiles)
             counts, notes = reckon(tally, accepted, duplicates, profiles, self._settings)
         faulty = list(self.parts) if tally.rejected else []
@@ -62,11 +62,6 @@ class Reading:
             faulty += self._profiles.parts
         rejects = union([_rejects(part) for part in faulty]) if faulty else None
         return Account(counts, rejects, [*notes, *self._notes])
-
-    @cached_property
-    def tally(self) -> Tally:
-        """Takes a pass over the events. Unlike a metric, its counts survive retried tasks."""
-        return _tally(self.parts, self._settings)
 
     def _accepted(self) -> DataFrame:
         names = [name for name in rules.STANDARD if any(name in p.columns for p in self.parts)]
@@ -78,32 +73,39 @@ class Reading:
             [
                 part.frame.select(
                     *part.columns,
-                    part.verdict().alias(_VERDICT),
-                    part.remarked().alias(_REMARKED),
+                    part.passes().alias(_PASSES),
+                    F.when(part.remarked(), 2).otherwise(1).alias(_WEIGHT),
                 )
                 for part in self.parts
             ]
         )
-        watched = rows.observe(
-            self._observation,
-            F.expr("count(*) AS read"),
-            F.expr(f"count_if({_VERDICT} IS NOT NULL OR {_REMARKED}) AS irregular"),
-        )
-        return watched.where(f"{_VERDICT} IS NULL").select(names)
+        # The sum equals the number of events only if none is dropped or remarked on.
+        watched = rows.observe(self._observation, F.sum(_WEIGHT).alias(_WEIGHT))
+        return watched.where(_PASSES).select(names)
 
-    def _is_clean(self, consumed: int) -> bool:
-        """Whether every record was among those consumed, with nothing to remark on."""
+    def _quick_tally(self, consumed: int) -> Tally | None:
+        """The tally if no record is rejected or remarked on, and that can be shown cheaply."""
         if self._observation is None:
-            settings = self._settings
-            if settings.since or settings.until or settings.where or self.parts[0].remarks:
-                return False
-            return union([part.source.frame.select() for part in self.parts]).count() == consumed
+            return None if self.parts[0].remarks else self._filtered_only(consumed)
         # `get` would wait for ever if no action had run the events to their end.
         session: Any = self.events.sparkSession
         session._jsparkSession.sparkContext().listenerBus().waitUntilEmpty(600_000)
         observation: Any = self._observation
         finished = observation._jo.future().isCompleted()
-        return finished and observation.get == {"read": consumed, "irregular": 0}
+        return Tally() if finished and observation.get[_WEIGHT] == consumed else None
+
+    def _filtered_only(self, consumed: int) -> Tally | None:
+        """Reads the columns that the filters use; with no filter, only the files' row counts."""
+        filters = {rules.EXCLUDED, rules.UNWANTED, rules.OUTSIDE_WINDOW}
+        if filters.isdisjoint(self.parts[0].faults):
+            read = union([part.source.frame.select() for part in self.parts]).count()
+            return Tally() if read == consumed else None
+        deciding = rules.VERDICTS[: rules.VERDICTS.index(rules.OUTSIDE_WINDOW) + 1]
+        rows = union(
+            [part.frame.select(part.verdict(deciding).alias(_VERDICT)) for part in self.parts]
+        )
+        counts = Counter(dict(map(tuple, rows.groupBy(_VERDICT).count().collect())))
+        return Tally(counts) if counts.pop(None, 0) == consumed and filters >= set(counts) else None
 
     def _count_profiles(self, profiles: Profiles, matched: int | None) -> ProfileTally:
         users = union(
@@ -135,6 +137,7 @@ class Reading:
 
 
 def _tally(parts: Sequence[Judged], settings: InputSettings) -> Tally:
+    """Takes a pass of its own, since a metric would count a retried task twice."""
     remarks = sorted({name for part in parts for name in part.remarks})
     rows = union([_outcomes(part, remarks) for part in parts])
     groups = rows.groupBy(_VERDICT, *remarks).agg(
@@ -172,20 +175,18 @@ def _outcomes(part: Judged, remarks: Sequence[str]) -> DataFrame:
     return rows.select(
         verdict,
         *(F.col(OURS + "on_" + name).alias(name) for name in remarks),
-        F.when(~verdict.isin(*rules.FILTERS), F.struct(_file(), _record())).alias("example"),
+        F.when(~verdict.isin(*rules.FILTERS), F.struct(part.source.file(), _record())).alias(
+            "example"
+        ),
         (F.col(SWALLOWED) if SWALLOWED in rows.columns else F.lit(0)).alias("lines"),
     )
 
 
 def _rejects(part: Judged) -> DataFrame:
-    rows = part.frame.select(_file(), part.verdict().alias("reason"), _record())
+    rows = part.frame.select(
+        part.source.file().alias("file"), part.verdict().alias("reason"), _record()
+    )
     return rows.where(~F.col("reason").isin(*rules.FILTERS))
-
-
-def _file() -> Column:
-    # Spark gives a URI, in which a plus sign is itself.
-    path = F.try_url_decode(F.replace(F.col(FILE), F.lit("+"), F.lit("%2B")))
-    return F.regexp_replace(F.coalesce(path, FILE), "^file:/+", "/").alias("file")
 
 
 def _record() -> Column:
@@ -200,5 +201,5 @@ def _check_encoding(parts: Sequence[Judged], settings: InputSettings) -> None:
             if part.source.format == "json":
                 # A record that was cut off may end in half a character.
                 bad = bad.where(F.make_valid_utf8("value").rlike(r"\}\s*$"))
-            for (file,) in bad.select(_file()).limit(1).collect():
+            for (file,) in bad.select(current_file()).limit(1).collect():
                 raise sniffing.not_in_encoding(file, settings.encoding)

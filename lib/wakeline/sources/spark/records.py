@@ -18,7 +18,7 @@ from wakeline.sources import rules
 from wakeline.sources.matching import Path
 
 OURS = "_wakeline_"
-FILE, RECORD, CORRUPT = f"{OURS}file", f"{OURS}record", f"{OURS}corrupt"
+RECORD, CORRUPT = f"{OURS}record", f"{OURS}corrupt"
 SWALLOWED = f"{OURS}swallowed"
 """How many lines an unclosed quote added to the record."""
 
@@ -32,12 +32,19 @@ LATE = "late_"
 """Begins the name of a standard column that the first records did not have."""
 
 
+def current_file() -> Column:
+    """The file that a record is being read from; it does not survive a shuffle."""
+    # Spark gives a URI, in which a plus sign is itself.
+    path = F.try_url_decode(F.replace(F.input_file_name(), F.lit("+"), F.lit("%2B")))
+    return F.regexp_replace(path, "^file:/+", "/")
+
+
 @dataclass(frozen=True)
 class Records:
     """Records that share a layout. Conditions are on `frame`, and null counts as false."""
 
     frame: DataFrame
-    """The input's columns, `FILE` and `RECORD`."""
+    """The input's columns, and `RECORD`."""
     origin: str
     faults: Mapping[str, Column] = field(default_factory=dict)
     remarks: Mapping[str, Column] = field(default_factory=dict)
@@ -50,10 +57,12 @@ class Records:
     """The standard columns, where a platform's declaration has made them."""
     profile: Mapping[str, str] = field(default_factory=dict)
     """The columns in which the declaration has put the author's profile."""
+    file: Callable[[], Column] = current_file
 
     @classmethod
-    def of(cls, frame: DataFrame, origin: str, file: str | None = None) -> "Records":
-        return cls(with_provenance(frame, file), origin)
+    def of(cls, frame: DataFrame, origin: str, name: str | None = None) -> "Records":
+        """Records of a table or a DataFrame, whose files are not known."""
+        return cls(with_record(frame), origin, file=lambda: F.lit(name).cast("string"))
 
     @cached_property
     def types(self) -> dict[Path, T.DataType]:
@@ -66,7 +75,7 @@ class Records:
 
 @dataclass(frozen=True)
 class Judged:
-    """Records in standard columns, with `FILE` and `RECORD`. Conditions are on `frame`."""
+    """Records in standard columns, with `RECORD`. Conditions are on `frame`."""
 
     frame: DataFrame
     columns: Sequence[str]
@@ -76,13 +85,13 @@ class Judged:
     chosen: Mapping[str, str] = field(default_factory=dict)
     """The input's name for each standard column."""
 
-    def verdict(self) -> Column:
+    def verdict(self, among: Sequence[str] = rules.VERDICTS) -> Column:
         """Why the record is not accepted; null if it is."""
-        reasons = [reason for reason in rules.VERDICTS if reason in self.faults]
+        reasons = [reason for reason in among if reason in self.faults]
         return F.coalesce(*(F.when(self.faults[reason], reason) for reason in reasons))
 
     def remarked(self) -> Column:
-        return any_of([F.lit(False), *self.remarks.values()])
+        return any_of(list(self.remarks.values()))
 
     def accepted(self) -> DataFrame:
         return self.frame.where(self.passes()).select(*(quoted((name,)) for name in self.columns))
@@ -97,13 +106,14 @@ class Judged:
         )
 
 
-def with_provenance(frame: DataFrame, file: str | None = None) -> DataFrame:
-    """Add `RECORD`, and `FILE` where the reader has not. They cost nothing until they are used."""
+def with_record(frame: DataFrame) -> DataFrame:
+    """Add `RECORD`, which costs nothing until it is used."""
     names = frame.columns
     shown = ", ".join(quoted((name,)) for name in names if not name.startswith(OURS))
     record = f"to_json(struct({shown}))" if shown else "'{}'"
-    added = {RECORD: F.expr(f"coalesce({CORRUPT}, {record})" if CORRUPT in names else record)}
-    return frame.withColumns(added if FILE in names else added | {FILE: F.lit(file).cast("string")})
+    return frame.withColumn(
+        RECORD, F.expr(f"coalesce({CORRUPT}, {record})" if CORRUPT in names else record)
+    )
 
 
 def quoted(path: Path) -> str:
@@ -135,7 +145,7 @@ def is_in_utc(frame: DataFrame) -> bool:
 
 
 def any_of(conditions: Sequence[Column]) -> Column:
-    return reduce(operator.or_, conditions)
+    return reduce(operator.or_, conditions) if conditions else F.lit(False)
 
 
 @contextmanager

@@ -10,8 +10,9 @@ from pyspark.sql import functions as F
 from wakeline.errors import WakelineError
 from wakeline.sources import rules, sniffing
 from wakeline.sources.spark.batch import Batch
-from wakeline.sources.spark.records import CORRUPT, FILE, RECORD, Records, union
+from wakeline.sources.spark.records import CORRUPT, OURS, RECORD, Records, union
 
+_FILE = f"{OURS}file"
 _ATTRIBUTES = {
     "posts": "Id PostTypeId ParentId CreationDate Score OwnerUserId Title Body Tags",
     "comments": "Id PostId CreationDate Score UserId Text",
@@ -49,13 +50,18 @@ def open_dump(
             "Give --events the folder of an unpacked Stack Exchange dump."
         )
     rows = {kind: cut(_rows(part, kind), len(parts)) for kind, part in parts.items()}
-    faults = {rules.MALFORMED: F.col(CORRUPT).isNotNull()}
     posted = replace(batch, files=[p.files[0] for kind, p in parts.items() if kind != "users"])
-    events = Records(_threaded(rows), posted.origin, faults, format="xml", lines=posted.lines)
+    events = _records(_threaded(rows), posted)
     if "users" not in rows:
         return [events], []
-    users = rows["users"].withColumnsRenamed(_PROFILE_NAMES)
-    return [events], [Records(users, parts["users"].origin, faults, format="xml")]
+    return [events], [_records(rows["users"].withColumnsRenamed(_PROFILE_NAMES), parts["users"])]
+
+
+def _records(rows: DataFrame, batch: Batch) -> Records:
+    faults = {rules.MALFORMED: F.col(CORRUPT).isNotNull()}
+    return Records(
+        rows, batch.origin, faults, format="xml", lines=batch.lines, file=lambda: F.col(_FILE)
+    )
 
 
 def _rows(batch: Batch, kind: str) -> DataFrame:
@@ -74,7 +80,7 @@ def _rows(batch: Batch, kind: str) -> DataFrame:
         *(F.col(f"row._{name}").alias(name) for name in names),
         F.when(~sound, F.col("value")).alias(CORRUPT),
         F.trim("value").alias(RECORD),
-        FILE,
+        F.lit(batch.origin).alias(_FILE),
     )
 
 
