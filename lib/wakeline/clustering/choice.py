@@ -20,6 +20,8 @@ from wakeline.errors import NotEnoughData
 from wakeline.hmm import Sequences
 
 _MOST_LISTED = 10
+# On a continuum, k-means has many optima that are nearly as good as the best.
+_FINAL_STARTS = 60
 _SIMULATED_USERS = 300
 # Left alone, one pooled model could hold several groups in states that never meet.
 _RESTART_CHANCE = 0.02
@@ -58,7 +60,8 @@ def choose(
     groups = confirm(users.sequences, groups, fitter)
     natural = Partition(groups, Silhouette(points)(groups), convex=False)
     counts = sorted({*range(1, min(_MOST_LISTED, len(users)) + 1), natural.k, clusters or 1})
-    found = partitions(points, groups if adaptive else None, counts, seed)
+    rivals = groups if adaptive else None
+    found = partitions(points, rivals, counts, seed, starts=4)
     if clusters is not None and clusters not in found:
         raise NotEnoughData(
             f"The users are too alike to form {clusters} clusters; lower trajectories.clusters "
@@ -80,6 +83,8 @@ def choose(
     # The separated groups are kept even where k-means, which sees only the embedding, scores more.
     if k == natural.k and (k not in found or (adaptive and not varied)):
         found[k] = natural
+    elif k > 1:
+        found |= partitions(points, rivals, [k], seed, _FINAL_STARTS)
 
     stable = stability(points, signatures, found, seed)
     table = [

@@ -9,6 +9,8 @@ from wakeline.hmm import Engine, HMMBank, Parameters, Sequences, fit_hmms, fit_p
 from wakeline.ragged import offsets_of, ranges
 
 _PSEUDO_COUNT = 0.25
+# In a smaller alphabet than this, never using a symbol says more, so emissions are smoothed less.
+_LARGE_ALPHABET = 20
 _GUARD = 1e-6
 _RESTARTS = 4
 # A short user's model starts at their cluster's, which counts as this many events in each state.
@@ -19,6 +21,7 @@ _POOLED_EVENTS = 500
 _STATE_TRIALS = range(1, 7)
 _TRIAL_USERS = 400
 _TRIAL_EVENTS = 1000
+_NEGLIGIBLE_GAIN = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,8 @@ class Fitter:
     @classmethod
     def towards(cls, shares: np.ndarray, n_states: int, seed: int, engine: Engine) -> "Fitter":
         """Pseudo-counts that lean half towards the population's `shares` of the symbols."""
-        emission = _PSEUDO_COUNT * (len(shares) * shares + 1) / 2
+        each = _PSEUDO_COUNT * min(len(shares) / _LARGE_ALPHABET, 1)
+        emission = each * (len(shares) * shares + 1) / 2
         transition = np.full((n_states, n_states), _PSEUDO_COUNT)
         emissions = np.tile(emission, (n_states, 1))
         return cls(np.ones(n_states), transition, emissions, None, seed, engine)
@@ -116,7 +120,7 @@ def choose_states(
     chosen = next(
         n_states
         for n_states, score in scores.items()
-        if (best - score).mean() <= (best - score).std() / np.sqrt(len(best))
+        if (best - score).mean() <= _NEGLIGIBLE_GAIN + (best - score).std() / np.sqrt(len(best))
     )
     return chosen, {n_states: float(score.mean()) for n_states, score in scores.items()}
 

@@ -52,7 +52,7 @@ def partitions(
     groups: np.ndarray | None,
     counts: Sequence[int],
     seed: int,
-    starts: int = 10,
+    starts: int,
 ) -> dict[int, Partition]:
     """The partition with the best silhouette for each of `counts` that the points allow.
 

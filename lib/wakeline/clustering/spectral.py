@@ -11,15 +11,16 @@ _FAR = 1e6
 _LEAST_SIMILARITY = 1e-12
 _SMALLEST_EIGENVALUE = 1e-6
 _BALANCING_ROUNDS = 20
+_SPARE_DIMENSIONS = 48
 # Of the distance to a user's nearest neighbour, this is taken as their own noise. It is just under
 # a half so that two users still differ when there is no one else.
 _NOISE_SHARE = 0.49
 
 # A user's scale is this share of the harmonic mean of their distances, each raised by a floor: so
 # many times the usual distance to a nearest neighbour, which is noise, plus a share of the mean.
-_SCALE = 0.3
-_FLOOR_OF_NOISE = 16
-_FLOOR_OF_MEAN = 0.01
+_SCALE = 0.25
+_FLOOR_OF_NOISE = 12
+_FLOOR_OF_MEAN = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +85,6 @@ def embed(
     adaptive: bool = True,
 ) -> Embedding:
     """From the distances of users × landmarks; `landmarks` says which rows those are."""
-    from scipy.linalg import eigh
-
-    size = len(landmarks)
     square = distances[landmarks]
     nearest = np.partition(distances, 1, axis=0)[1]
     noise = np.quantile(nearest, 0.5, weights=weights, method="inverted_cdf")
@@ -94,22 +92,48 @@ def embed(
     unsolved = np.empty(0)
     kernel = Embedding(adaptive, weights, nearest, floor, unsolved, unsolved, unsolved)
     kernel = replace(kernel, scales=kernel._scales(kernel._excess(square)))
-    similar = kernel.similarities(square)
-    similar = (similar + similar.T) / 2
+    similar = kernel.similarities(distances)
+    square = similar[landmarks]
+    square = (square + square.T) / 2
 
-    balance = 1 / np.sqrt(similar @ weights)
+    balance = 1 / np.sqrt(square @ weights)
     # With every degree equal, what a short user's overfitting adds to all their distances cancels.
     for _ in range(_BALANCING_ROUNDS if adaptive else 0):
-        balance = np.sqrt(balance / (similar @ (weights * balance)))
-    root = np.sqrt(weights)
-    similar *= np.outer(root * balance, root * balance)
-    if adaptive:
-        similar -= np.outer(root, root)  # the top eigenvector, which is the same for every user
-    top = [max(size - dimensions, 0), size - 1]
-    values, vectors = eigh(similar, subset_by_index=top, driver="evx", overwrite_a=True)
-    values, vectors = values[::-1], vectors[:, ::-1]
-    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
+        balance = np.sqrt(balance / (square @ (weights * balance)))
+    root = np.sqrt(weights) * balance
+    square *= np.outer(root, root)
+    values, vectors = _top_eigenpairs(square, dimensions + _SPARE_DIMENSIONS * adaptive)
     usable = np.where(values > _SMALLEST_EIGENVALUE, values, np.inf)
+    if not adaptive:
+        return replace(kernel, projection=root[:, None] * vectors / usable, eigenvalues=values)
+
     # Weighting a dimension by the root of its eigenvalue makes spare dimensions harmless.
-    projection = (root * balance)[:, None] * vectors / (np.sqrt(usable) if adaptive else usable)
-    return replace(kernel, projection=projection, eigenvalues=values.copy())
+    projection = root[:, None] * vectors / np.sqrt(usable)
+    factors = similar @ projection / (similar @ (weights * balance))[:, None]
+    values, rotation = _over_all_users(factors, dimensions)
+    return replace(kernel, projection=projection @ rotation, eigenvalues=values)
+
+
+def _over_all_users(factors: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of the balanced matrix `factors @ factors.T`, and the turn to its axes.
+
+    That matrix stands for the similarities of all users. Solving it removes the error that comes
+    from letting a landmark speak for its neighbours. The constant top eigenvector is left out.
+    """
+    balance = np.ones(len(factors))
+    for _ in range(_BALANCING_ROUNDS):
+        degrees = factors @ (balance @ factors) / len(factors)
+        balance = np.sqrt(balance / degrees.clip(0.5, 2))
+    covariance = np.cov(factors * balance[:, None], rowvar=False, bias=True)
+    values, rotation = _top_eigenpairs(covariance, dimensions)
+    return values, rotation * (values > _SMALLEST_EIGENVALUE)
+
+
+def _top_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest first, each vector with its largest entry positive."""
+    from scipy.linalg import eigh
+
+    top = [max(len(matrix) - count, 0), len(matrix) - 1]
+    values, vectors = eigh(matrix, subset_by_index=top, driver="evx", overwrite_a=True)
+    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))])
+    return values[::-1].copy(), vectors[:, ::-1]

@@ -2,7 +2,7 @@
 
 trajectory_similarity  cluster, similarity (a list): a row of the matrix for each of up to 300
                        users, rows and columns in one order, cluster by cluster
-trajectory_embedding   cluster, x, y: the first two spectral coordinates of up to 2,500 users
+trajectory_embedding   cluster, x, y: the first two spectral coordinates of up to 1,200 users
 trajectory_sequences   cluster, symbols (a list of indices into `trajectory_symbols`): the latest
                        100 events of up to 30 users of each cluster
 trajectory_over_time   cluster, progress (0 to 1, the middle of a twentieth of each user's own
@@ -25,7 +25,7 @@ from wakeline.pipeline.trajectories.symbols import to_column
 from wakeline.ragged import owners
 
 _MATRIX_USERS = 300
-_PLOTTED_USERS = 2500
+_PLOTTED_USERS = 1200
 _SAMPLE_SEQUENCES = 30
 _SAMPLE_EVENTS = 100
 _STEPS = 20
