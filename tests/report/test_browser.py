@@ -49,10 +49,10 @@ def logged_by(page):
     profile = f"--user-data-dir={page.with_name('profile')}"
     command = [CHROMIUM, *FLAGS.split(), *as_root, profile, page.as_uri()]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as browser:
-        (patience := threading.Timer(120, browser.terminate)).start()
+        (patience := threading.Timer(120, browser.kill)).start()
         found = next(filter(None, (re.search(r"found (\{.*\})", x) for x in browser.stderr)), None)
         patience.cancel()
-        browser.terminate()
+        browser.kill()
     assert found, "the page never answered"
     return json.loads(found[1])
 
