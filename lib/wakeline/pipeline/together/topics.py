@@ -54,7 +54,9 @@ def sums(users: pa.RecordBatch) -> pa.RecordBatch:
 
 def _sums_of(exposure: pa.StructArray) -> _Sums:
     posts = exposure.field("posts").to_numpy().astype(np.int64)
-    counts, probability = to_matrix(exposure.field("counts")), exposure.field("probability")
+    counts = to_matrix(exposure.field("counts"))
+    # Only engagers have probabilities.
+    probability = np.asarray(exposure.field("probability").flatten()).reshape(-1, counts.shape[1])
     user, topic = np.nonzero(counts)
     count = counts[user, topic].astype(np.int64)
 
@@ -73,9 +75,7 @@ def _sums_of(exposure: pa.StructArray) -> _Sums:
         "share": by_topic(_fixed(count / posts[user])),
         "share_squared": by_topic(_fixed((count / posts[user]) ** 2)),
         "active": to_matrix(exposure.field("active")).sum(axis=0),
-        "probability": np.int64(0)
-        if probability.null_count
-        else _fixed(to_matrix(probability)).sum(0),
+        "probability": _fixed(probability).sum(axis=0),
     }
 
 
