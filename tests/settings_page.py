@@ -16,6 +16,7 @@ error. `conf/example.toml` is a settings file to start from.
 
 `python -m tests.settings_page` writes this page from the code.
 """
+HEADER = "| setting | default | paper | meaning |\n| --- | --- | --- | --- |\n"
 
 
 def choices(annotation):
@@ -39,7 +40,7 @@ def row(name, field):
 def page():
     text = INTRODUCTION
     for section, fields in groupby(described(), lambda item: item[0].partition(".")[0]):
-        text += f"\n## {section}\n\n| setting | default | paper | meaning |\n| --- | --- | --- | --- |\n"
+        text += f"\n## {section}\n\n{HEADER}"
         text += "".join(row(*field) for field in fields)
     return text
 

@@ -17,8 +17,8 @@ _PACKAGE = Path(__file__).parent.parent
 _EXECUTORS_NEED = ("numba", "numpy", "pandas", "pyarrow", "pydantic", "scipy")
 
 
-def is_local(master: str) -> bool:
-    return master == "local" or master.startswith("local[")
+def is_local(master: str | None) -> bool:
+    return (master or "").partition("[")[0] == "local"
 
 
 @cache
@@ -35,7 +35,7 @@ def package_zip() -> Path:
 @cache
 def ship_package(spark: "SparkSession") -> None:
     """Local workers share the driver's packages, and a zip came by `--py-files`: both have it."""
-    if _PACKAGE.is_dir() and not is_local(spark.conf.get("spark.master", None) or ""):
+    if _PACKAGE.is_dir() and not is_local(spark.conf.get("spark.master", None)):
         spark.addArtifacts(str(package_zip()), pyfile=True)
 
 

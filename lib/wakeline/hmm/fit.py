@@ -1,7 +1,7 @@
 """Fitting with restarts: where to start, and which result to keep."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -152,7 +152,9 @@ def _checked_prior(
     if not (1 <= n_states <= MAX_STATES and 1 <= n_symbols <= MAX_SYMBOLS):
         raise WakelineError(f"Use 1 to {MAX_STATES} states and 1 to {MAX_SYMBOLS} symbols.")
     sequences.require_alphabet(n_symbols)
-    given = pseudo_count if isinstance(pseudo_count, tuple) else (pseudo_count,) * 3
+    given: tuple[Any, ...] = (
+        pseudo_count if isinstance(pseudo_count, tuple) else (pseudo_count,) * 3
+    )
     if restarts < 1 or max_iter < 0 or any(np.min(values) < 0 for values in given):
         raise WakelineError("restarts must be at least 1, max_iter and pseudo_count at least 0.")
     shapes = [(n_states,), (n_states, n_states), (n_states, n_symbols)]

@@ -27,9 +27,12 @@ def refine(
     class PenalisedMonitor(ConvergenceMonitor):
         """hmmlearn's own stops when the plain likelihood falls, which pseudo-counts allow."""
 
+        objective: float = -np.inf
+        settled: bool = False
+
         def __init__(self) -> None:
             super().__init__(-np.inf if tol is None else tol, max_iter + 1, verbose=False)
-            self.held, self.objective, self.settled = parameters(), -np.inf, False
+            self.held = parameters()
 
         def report(self, log_prob: float) -> None:
             # Called after each update, with the likelihood of the parameters before it.

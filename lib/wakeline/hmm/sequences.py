@@ -27,8 +27,8 @@ class Sequences:
         ):
             raise WakelineError(f"Symbols must be integers from 0 to {MAX_SYMBOLS - 1}.")
         # One memory layout, so that each kernel is compiled once.
-        object.__setattr__(self, "symbols", np.require(symbols, np.uint16, "CW"))
-        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, "CW"))
+        object.__setattr__(self, "symbols", np.require(symbols, np.uint16, ["C", "W"]))
+        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, ["C", "W"]))
 
     @classmethod
     def of(cls, sequences: "Self | Iterable[ArrayLike]") -> Self:

@@ -24,7 +24,7 @@ from wakeline.storage.runs import Manifest
 _LIBRARIES = ("pyspark", "numpy", "numba", "pandas", "pyarrow", "scikit-learn", "scipy", "torch")
 
 
-def request_of(job: str, settings: Settings, inputs: list[Any], **more: str) -> dict[str, Any]:
+def request_of(job: str, settings: Settings, inputs: list[Any], **more: Any) -> dict[str, Any]:
     """What a rerun must match to be the same run."""
     return {"job": job, "settings": settings.model_dump(mode="json"), "inputs": inputs, **more}
 

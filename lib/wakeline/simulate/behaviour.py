@@ -1,6 +1,7 @@
 """Planted behaviour: who belongs to which group, and the labels of their events."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wakeline.hmm import HMMBank, Sequences
 from wakeline.ragged import ranges
@@ -31,7 +32,8 @@ def rhythm_models(n_labels: int) -> HMMBank:
     sides = np.stack([weight * (np.arange(n_labels) % 2 == side) for side in (0, 1)])
     sides /= sides.sum(axis=1, keepdims=True)
     left, right = (1 - _STRAY) * sides + _STRAY * sides[::-1]
-    start, transition, emission = [], [], []
+    transition: list[ArrayLike] = []
+    start, emission = [], []
     for changes in _CHANGES.values():
         if changes is None:
             start.append([1 / 3, 1 / 3, 1 / 3, 0])

@@ -4,6 +4,7 @@ Arguments: events, and where to write the estimates. Prints its held-out L1.
 """
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -36,9 +37,7 @@ def main(events_path, output):
     train, validation, test = np.split(contributors, np.array([7, 8]) * len(contributors) // 10)
 
     sizes = [full.shape[1], 64, 32, 64, full.shape[1]]
-    layers = [
-        (torch.nn.Linear(a, b), torch.nn.ReLU()) for a, b in zip(sizes, sizes[1:], strict=False)
-    ]  # noqa: RUF007
+    layers = [(torch.nn.Linear(a, b), torch.nn.ReLU()) for a, b in pairwise(sizes)]
     network = torch.nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
     optimiser, loss = torch.optim.Adam(network.parameters(), 1e-4), torch.nn.BCEWithLogitsLoss()
     history = []
