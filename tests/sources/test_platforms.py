@@ -22,9 +22,9 @@ def test_twitter_in_every_version(spark, tmp_path):
             "user": user,
         } | more
 
-    def v2(id, author, kind=None, **more):
+    def v2(id, user, kind=None, **more):
         referenced = {"referenced_tweets": [{"type": kind, "id": "99"}]} if kind else {}
-        own = {"id": id, "author_id": author, "created_at": NOON, "conversation_id": "50"}
+        own = {"id": id, "author_id": user, "created_at": NOON, "conversation_id": "50"}
         return own | {"text": "RT cut…"} | referenced | more
 
     long = {"full_text": "tea &amp; cake #Tea", "entities": {"hashtags": [{"text": "Tea"}]}}

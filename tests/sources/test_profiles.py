@@ -36,7 +36,7 @@ def test_a_spreadsheet_gives_the_profiles_of_the_parquet_original(spark, tmp_pat
     EVENTS.to_parquet(events)
     PROFILES.to_parquet(original)
     expected = from_pandas(EVENTS, PROFILES).profiles
-    assert expected[0] | {"created_at": None} == PROFILES.iloc[0].to_dict() | {"created_at": None}
+    assert expected[1] | {"created_at": None} == PROFILES.iloc[0].to_dict() | {"created_at": None}
     assert from_files(spark, events, profiles=original).profiles == expected
 
     saved = write(tmp_path / "profiles.csv", SPREADSHEET)

@@ -51,7 +51,7 @@ def test_files_saved_in_many_ways_give_the_same_events(spark, tmp_path):
     result = from_files(spark, str(tmp_path))
     assert result.events == in_order(EVENTS * 7)
     assert result.counts["read"] == 14
-    assert "README.md" in result.account.notes[0]
+    assert result.counts["skipped_files"] == ["README.md"]
 
 
 @pytest.mark.parametrize(

@@ -48,11 +48,13 @@ UNREADABLE += ["12:30", "2021-03", "now", "2021-06-01 10:00:00 BST", "9" * 30, "
 
 
 def events_at(times):
-    return pd.DataFrame({"user_id": map(str, times), "timestamp": times, "label": "post"})
+    return pd.DataFrame(
+        {"user_id": [f"<{time}>" for time in times], "timestamp": times, "label": "post"}
+    )
 
 
 def times_by_spelling(result):
-    return {event["user_id"]: event["timestamp"] for event in result.events}
+    return {event["user_id"][1:-1]: event["timestamp"] for event in result.events}
 
 
 @pytest.mark.parametrize(("zone", "ansi"), [("UTC", "true"), ("America/New_York", "false")])
@@ -63,7 +65,7 @@ def test_spellings_mean_the_same_in_spark_and_pandas(spark, configure, zone, ans
         from_spark(spark.createDataFrame(pa.table(events)), max_reject_share=1),
         from_pandas(events, max_reject_share=1),
     ):
-        assert times_by_spelling(result) == {k.strip(): time for k, time in SPELLINGS.items()}
+        assert times_by_spelling(result) == SPELLINGS
         assert result.counts["rejected_reasons"] == {"unreadable timestamp": len(UNREADABLE)}
     assert spark.conf.get("spark.sql.session.timeZone") == zone
 

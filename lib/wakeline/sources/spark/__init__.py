@@ -48,7 +48,7 @@ def read_files(
             profiles,
             settings,
             own_profiles=None if profiles else profiles_in_events(events),
-            notes=inputs.notes,
+            inputs=inputs,
             is_partial=opener.is_partial,
         )
 

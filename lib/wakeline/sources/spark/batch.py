@@ -1,6 +1,5 @@
 """Files of one format, and a look at their first bytes."""
 
-import re
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -42,13 +41,11 @@ class Peeker:
                     ) from None
                 raise
 
-    def nanosecond_columns(self, file: str) -> list[str]:
-        """The timestamps of a Parquet file that Spark presents as plain numbers."""
+    def parquet_schema(self, file: str) -> str:
         source = getattr(self._jvm, "org.apache.parquet.hadoop.util.HadoopInputFile")
         reader = getattr(self._jvm, "org.apache.parquet.hadoop.ParquetFileReader")
         with closing(reader.open(source.fromPath(self._path(file), self._configuration))) as opened:
-            schema = opened.getFileMetaData().getSchema().toString()
-        return re.findall(r"(?m)^  \w+ int64 (.+) \(TIMESTAMP\(NANOS", schema)
+            return opened.getFileMetaData().getSchema().toString()
 
 
 @dataclass(frozen=True)

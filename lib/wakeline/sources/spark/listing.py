@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import unquote
 
 from pyspark.sql import SparkSession
@@ -23,6 +24,7 @@ FORMATS = {
     "xml": ("xml",),
 }
 _COMPRESSION = re.compile(r"\.(?:gz|gzip|bz2|zst|zstd|deflate|lz4|snappy)$")
+_NAMED = 100
 _GLOB = re.compile(r"[*?\[\]{}\\]")
 _TABLE = re.compile(r"\w+(?:\.\w+){0,2}")
 
@@ -44,12 +46,14 @@ class Inputs:
     """Names of files that lie among the data but are not data."""
     pruned: int = 0
 
-    @property
-    def notes(self) -> list[str]:
-        skipped = f"Files not read, as they are not data ({len(self.skipped):,}): "
-        pruned = f"Partitions not read, as their dates are outside the window: {self.pruned:,}."
-        notes = [f"{skipped}{', '.join(self.skipped[:5])}."] if self.skipped else []
-        return [*notes, pruned] if self.pruned else notes
+    def passed_over(self) -> tuple[dict[str, Any], list[str]]:
+        """Counts and notes for the account. Notes may be shared, so they name no file."""
+        counts = {"skipped_files": self.skipped[:_NAMED], "pruned_partitions": self.pruned}
+        notes = {
+            "Files not read, as they are not data: {:,}.": len(self.skipped),
+            "Partitions not read, as their dates are outside the window: {:,}.": self.pruned,
+        }
+        return counts, [note.format(count) for note, count in notes.items() if count]
 
     def entries_of(self, uris: Sequence[str]) -> list[Entry]:
         """The files that Spark names, with one listing for each folder."""

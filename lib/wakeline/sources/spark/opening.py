@@ -16,10 +16,11 @@ from wakeline.settings.input import InputSettings
 from wakeline.sources import partitions, platforms, sniffing
 from wakeline.sources.spark import exports, listing, stackexchange
 from wakeline.sources.spark.batch import Batch, Peeker, spread
+from wakeline.sources.spark.columnar_files import open_columnar
 from wakeline.sources.spark.csv_files import open_csv
 from wakeline.sources.spark.json_files import open_json
 from wakeline.sources.spark.listing import Inputs, Listing
-from wakeline.sources.spark.records import Records, column_at, explained, with_record
+from wakeline.sources.spark.records import Records, column_at, explained
 from wakeline.storage.files import Entry
 
 _SESSION = {
@@ -68,7 +69,8 @@ class Opener:
 
     def open(self, inputs: Inputs) -> tuple[list[Records], list[Records]]:
         """The events and the profiles."""
-        settings, profiles, profile_files = self._settings, [], inputs.profiles.files
+        settings, profile_files = self._settings, inputs.profiles.files
+        profiles: list[Records] = []
         if self._platform is platforms.STACK_EXCHANGE:
             users = [file for file in profile_files if listing.extension(file.name) == "xml"]
             profile_files = [file for file in profile_files if file not in users]
@@ -87,7 +89,12 @@ class Opener:
         if self._platform:
             events = [exports.declare(part, self._platform) for part in events]
         if profile_files or inputs.profiles.tables:
-            for_events = {"format": None, "options": {}, "since": None, "until": None}
+            for_events: dict[str, object] = {
+                "format": None,
+                "options": {},
+                "since": None,
+                "until": None,
+            }
             plain, found = (
                 settings.model_copy(update=for_events),
                 replace(inputs.profiles, files=profile_files),
@@ -131,7 +138,7 @@ class Opener:
                     "input.format=xml and input.options.rowTag."
                 )
             else:
-                yield self._columnar(batch, format)
+                yield from open_columnar(batch, format)
 
     def _format_of(self, file: Entry, settings: InputSettings) -> str:
         if format := listing.format_named(settings.format or listing.extension(file.name)):
@@ -141,20 +148,6 @@ class Opener:
             if re.match(signature, start):
                 raise WakelineError(f"{sniffing.shown(file.path)} {problem}.")
         return next((f for f, sign in _SIGNATURES.items() if re.match(sign, start)), "csv")
-
-    def _columnar(self, batch: Batch, format: str) -> Records:
-        with explained(f"Cannot read {batch.origin} as {format}"):
-            frame = batch.load(format, mergeSchema=len(batch.files) > 1)
-            records = Records(with_record(frame), batch.origin)
-            if format == "parquet" and "bigint" in dict(frame.dtypes).values():
-                times = {
-                    name: F.timestamp_micros(
-                        F.call_function("div", column_at((name,)), F.lit(1000))
-                    )
-                    for name in self._peeker.nanosecond_columns(batch.files[0].path)
-                }
-                records = replace(records, frame=records.frame.withColumns(times))
-        return records
 
     def _by_own_reader(self) -> DataFrame:
         settings = self._settings

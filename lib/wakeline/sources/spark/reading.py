@@ -11,6 +11,7 @@ from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
 from wakeline.sources import rules, sniffing
 from wakeline.sources.account import Account, ProfileTally, Tally, reckon
+from wakeline.sources.spark.listing import Inputs
 from wakeline.sources.spark.profiles import Profiles
 from wakeline.sources.spark.records import (
     GARBLED,
@@ -37,10 +38,10 @@ class Reading:
         profiles: Profiles | None,
         settings: InputSettings,
         own_profiles: DataFrame | None = None,
-        notes: Sequence[str] = (),
+        inputs: Inputs | None = None,
         is_partial: bool = False,
     ) -> None:
-        self.parts, self._profiles, self._settings, self._notes = parts, profiles, settings, notes
+        self.parts, self._profiles, self._settings, self._inputs = parts, profiles, settings, inputs
         self.is_partial = is_partial
         """Whether `first_records` cut the input short."""
         self._observation: Observation | None = None
@@ -55,13 +56,16 @@ class Reading:
         """Count what became of the other records. Raises if too many were rejected."""
         with explained():
             tally = self._quick_tally(accepted + duplicates) or _tally(self.parts, self._settings)
-            profiles = self._profiles and self._count_profiles(self._profiles, matched_profiles)
+            profiles = (
+                self._count_profiles(self._profiles, matched_profiles) if self._profiles else None
+            )
             counts, notes = reckon(tally, accepted, duplicates, profiles, self._settings)
         faulty = list(self.parts) if tally.rejected else []
         if self._profiles and profiles and profiles.tally.rejected:
             faulty += self._profiles.parts
         rejects = union([_rejects(part) for part in faulty]) if faulty else None
-        return Account(counts, rejects, [*notes, *self._notes])
+        more_counts, more_notes = self._inputs.passed_over() if self._inputs else ({}, [])
+        return Account(counts | more_counts, rejects, notes + more_notes)
 
     def _accepted(self) -> DataFrame:
         names = [name for name in rules.STANDARD if any(name in p.columns for p in self.parts)]
