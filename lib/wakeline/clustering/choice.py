@@ -26,11 +26,11 @@ _SIMULATED_USERS = 300
 # Left alone, one pooled model could hold several groups in states that never meet.
 _RESTART_CHANCE = 0.02
 # Users without gaps between them are cut into segments only if they differ beyond chance by this
-# many nats an event, and if chance accounts for little of their variation.
+# share of an event's entropy, and if chance accounts for little of their variation.
 _LARGE_DISTANCE = 0.25
 _MOSTLY_REAL = 0.75
-# ... and if the segments' silhouette is this much above that of any groups with gaps.
-_CLEARER = 0.1
+# Gaps between varied groups are dents in a continuum if k-means beats their silhouette by this.
+_CLEARER = 0.03
 _KEPT_WHOLE = 0.8
 _GAIN_A_USER = 1.5
 
@@ -58,6 +58,7 @@ def choose(
     seed, adaptive = fitter.seed, embedding.adaptive
     groups = merge_cells(cut_into_cells(points, seed), signatures)
     groups = confirm(users.sequences, groups, fitter)
+    real_share = signatures.real_share(np.zeros_like(groups))
     natural = Partition(groups, Silhouette(points)(groups), convex=False)
     counts = sorted({*range(1, min(_MOST_LISTED, len(users)) + 1), natural.k, clusters or 1})
     rivals = groups if adaptive else None
@@ -74,14 +75,14 @@ def choose(
     spectrum = np.append(1.0, embedding.eigenvalues) if adaptive else embedding.eigenvalues
     eigengaps = dict(enumerate((-np.diff(spectrum)).tolist(), start=1))
 
-    k = clusters or natural.k
-    varied = signatures.real_share(groups) >= _MOSTLY_REAL
-    if clusters is None and varied and _excess_distance(sample, simulated) >= _LARGE_DISTANCE:
-        segments = max(found, key=lambda k: eigengaps.get(k, 0) if k > 1 else -1)
-        if found[segments].silhouette > max(natural.silhouette + _CLEARER, by_chance[segments]):
-            k = segments
-    # The separated groups are kept even where k-means, which sees only the embedding, scores more.
-    if k == natural.k and (k not in found or (adaptive and not varied)):
+    if natural.k == 1:
+        trusted = real_share < _MOSTLY_REAL or _excess(sample, simulated) < _LARGE_DISTANCE
+    else:
+        rival = found.get(natural.k, natural).silhouette
+        trusted = signatures.uniform(groups) or natural.silhouette >= rival - _CLEARER
+    segments = max(found, key=lambda k: eigengaps.get(k, 0) if k > 1 else -1)
+    k = clusters or (natural.k if trusted else segments)
+    if k not in found or (k == natural.k and adaptive and signatures.uniform(groups)):
         found[k] = natural
     elif k > 1:
         found |= partitions(points, rivals, [k], seed, _FINAL_STARTS)
@@ -101,7 +102,7 @@ def choose(
     ]
     whole = np.bincount(groups * k + found[k].labels, minlength=natural.k * k).reshape(-1, k)
     separated = bool(k > 1 and (whole.max(axis=1) >= _KEPT_WHOLE * whole.sum(axis=1)).all())
-    return Choice(found[k], separated, signatures.real_share(np.zeros_like(groups)), table)
+    return Choice(found[k], separated, real_share, table)
 
 
 def confirm(sequences: Sequences, groups: np.ndarray, fitter: Fitter) -> np.ndarray:
@@ -148,5 +149,7 @@ def _silhouettes(users: Fitted, like: Embedding, counts: list[int], seed: int) -
     return {k: found[k].silhouette if k in found else 0.0 for k in counts}
 
 
-def _excess_distance(users: Fitted, simulated: Fitted) -> float:
-    return float(distances(users, users).mean() - distances(simulated, simulated).mean())
+def _excess(users: Fitted, simulated: Fitted) -> float:
+    """The mean distance beyond chance, as a share of the entropy of an event."""
+    entropy = -(simulated.own / simulated.sequences.lengths).mean()
+    return (distances(users, users).mean() - distances(simulated, simulated).mean()) / entropy

@@ -10,9 +10,6 @@ from wakeline.clustering.partition import Partition, cut_into_cells
 from wakeline.clustering.signatures import Signatures, centroids
 from wakeline.hmm import HMMBank, Sequences
 
-# Where at most this share of the variation within clusters is real, one model describes each
-# cluster, and no rule places users better than the likelihood under those models.
-_UNIFORM = 0.3
 _REFINING_ROUNDS = 2
 _LEAST_AGREEMENT = 0.7
 _WITNESSES = 24
@@ -76,7 +73,8 @@ def settle(
 ) -> tuple[Clusters, np.ndarray]:
     """The rule for this partition of users in random order, and each one's cluster."""
     labels, refined = partition.labels, None
-    if refine and signatures.real_share(labels) <= _UNIFORM:
+    # Where one model describes each cluster, no rule places users better than its likelihood.
+    if refine and signatures.uniform(labels):
         refined = _by_likelihood(users.sequences, labels, fitter)
     if refined is None:
         pooled = fitter.pool(users.sequences, labels)

@@ -28,21 +28,29 @@ def merge_cells(cells: np.ndarray, signatures: Signatures) -> np.ndarray:
     points = signatures.denoised()
     for _ in range(_TIDYING_ROUNDS):
         cells = np.unique(nearest(points, centroids(points, cells)), return_inverse=True)[1]
-    groups = {cell: np.flatnonzero(cells == cell) for cell in range(cells.max() + 1)}
+    groups = _merged(
+        [np.flatnonzero(cells == c) for c in range(cells.max() + 1)], points, signatures
+    )
+    # A cut moves users between two sets, so each gap must show again between the final groups.
+    for label, rows in enumerate(_merged(groups, points, signatures)):
+        cells[rows] = label
+    return cells
+
+
+def _merged(sets: list[np.ndarray], points: np.ndarray, signatures: Signatures) -> list[np.ndarray]:
+    groups = dict(enumerate(sets))
     apart: set[tuple[int, int]] = set()
     while pairs := [(a, b) for a in groups for b in groups if a < b and (a, b) not in apart]:
-        centres = {name: points[rows].mean(axis=0) for name, rows in groups.items()}
-        a, b = min(pairs, key=lambda pair: np.square(centres[pair[0]] - centres[pair[1]]).sum())
+        centres = np.zeros((max(groups) + 1, points.shape[1]))
+        centres[[*groups]] = [points[rows].mean(axis=0) for rows in groups.values()]
+        a, b = pairs[np.square(np.diff(centres[pairs], axis=1)).sum(axis=2).argmin()]
         sides = split_at_gap(groups[a], groups[b], signatures)
         if sides is None:
-            unused = max(groups) + 1
-            groups[unused] = np.concatenate([groups.pop(a), groups.pop(b)])
+            groups[len(centres)] = np.concatenate([groups.pop(a), groups.pop(b)])
         else:
             groups[a], groups[b] = sides
             apart.add((a, b))
-    for label, rows in enumerate(groups.values()):
-        cells[rows] = label
-    return cells
+    return [*groups.values()]
 
 
 def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from wakeline.hmm import Sequences
 
 _PROBES = 256
 _DIMENSIONS = 16
+_UNIFORM = 0.3
 _NOISE_FLOOR = 1e-3
 _LEAST_REAL_SHARE = 0.01
 
@@ -34,6 +35,10 @@ class Signatures:
         """How much of the variation within these clusters is more than chance, from 0 to 1."""
         within = np.square(self.points - centroids(self.points, labels)[labels]).sum()
         return max(0.0, float(1 - np.square(self.noise).sum() / within)) if within > 1e-12 else 0.0
+
+    def uniform(self, labels: np.ndarray) -> bool:
+        """Whether users of one cluster differ by little more than chance."""
+        return self.real_share(labels) <= _UNIFORM
 
     def denoised(self) -> np.ndarray:
         """The points in units of noise, shrunk along directions that hold little else."""
