@@ -100,9 +100,7 @@ def choose(
         }
         for count, partition in sorted(found.items())
     ]
-    whole = np.bincount(groups * k + found[k].labels, minlength=natural.k * k).reshape(-1, k)
-    separated = bool(k > 1 and (whole.max(axis=1) >= _KEPT_WHOLE * whole.sum(axis=1)).all())
-    return Choice(found[k], separated, real_share, table)
+    return Choice(found[k], k > 1 and _keeps_whole(found[k].labels, groups), real_share, table)
 
 
 def confirm(sequences: Sequences, groups: np.ndarray, fitter: Fitter) -> np.ndarray:
@@ -111,19 +109,14 @@ def confirm(sequences: Sequences, groups: np.ndarray, fitter: Fitter) -> np.ndar
     A group must repay its parameters and a little for each member. The tail of one population,
     however far it reaches, gains no more than it costs to say who is in it.
     """
-    from scipy.special import logsumexp
-
     n_states, n_symbols = fitter.shape
     while groups.max() > 0:
         sizes, others = np.bincount(groups), ~np.eye(groups.max() + 1, dtype=bool)
         scores = log_likelihood(fitter.pool(sequences, groups), sequences)
-
-        def fit(kept: np.ndarray, scores: np.ndarray = scores, sizes: np.ndarray = sizes) -> float:
-            return logsumexp(scores[:, kept] + np.log(sizes[kept] / sizes[kept].sum()), 1).sum()
-
         used = np.count_nonzero(centroids(sequences.counts(n_symbols), groups), axis=1)
         price = n_states * (n_states + used - 2) + _GAIN_A_USER * sizes
-        surplus = fit(sizes > 0) - np.array([fit(kept) for kept in others]) - price
+        without = [_mixture_score(scores[:, kept], sizes[kept]) for kept in others]
+        surplus = _mixture_score(scores, sizes) - np.array(without) - price
         weakest = (surplus / price).argmin()
         if surplus[weakest] > 0:
             break
@@ -139,6 +132,16 @@ def single_population(users: Fitted, fitter: Fitter) -> Fitted:
     mixing = (1 - _RESTART_CHANCE) * pooled.transition + _RESTART_CHANCE * pooled.start[:, None]
     drawn = replace(pooled, transition=mixing).take(everyone)
     return replace(fitter, engine="numba").fit(drawn.sample(users.sequences.lengths, fitter.seed))
+
+
+def _mixture_score(scores: np.ndarray, sizes: np.ndarray) -> float:
+    return np.logaddexp.reduce(scores + np.log(sizes / sizes.sum()), axis=1).sum()
+
+
+def _keeps_whole(labels: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the clusters only join these groups, and cut through none."""
+    spread = centroids(np.eye(labels.max() + 1)[labels], groups)
+    return bool((spread.max(axis=1) >= _KEPT_WHOLE).all())
 
 
 def _silhouettes(users: Fitted, like: Embedding, counts: list[int], seed: int) -> dict[int, float]:

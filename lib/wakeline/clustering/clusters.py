@@ -29,7 +29,7 @@ class Clusters:
     witnesses: HMMBank
     """Each cluster as a mixture: its pooled model and, if its users vary, some of theirs."""
     witness_weights: np.ndarray
-    """Clusters × witnesses; sums to 1."""
+    """Clusters × witnesses: the prior probability of each, summing to 1 in all."""
     centres: np.ndarray
     prototypes: np.ndarray
     """Points in the embedding. A user joins the cluster of the nearest."""

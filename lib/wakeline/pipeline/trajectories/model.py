@@ -62,15 +62,6 @@ class Model:
     def sequences(self, users: pa.RecordBatch) -> Sequences:
         return self.alphabet.read(users, self.selection.max_events)[0]
 
-    def place(self, sequences: Sequences) -> np.ndarray:
-        """The cluster number of each sequence."""
-        chances = self.clusters.chances(sequences)
-        long = sequences.lengths >= self.selection.min_events
-        if long.any() and not self.clusters.by_likelihood:
-            points = self.coordinates(self.fitter.fit(sequences.take(long)))
-            chances[long] = self.clusters.nearness(points)
-        return self.numbers[chances.argmax(axis=1)]
-
     def coordinates(self, users: Fitted) -> np.ndarray:
         """Where these users lie in the embedding."""
         per_event, engine = self.embedding.adaptive, self.fitter.engine
