@@ -24,11 +24,12 @@ TEXT = st.lists(
     AWKWARD | st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6
 ).map("".join)
 NAME = TEXT.map(lambda text: text.strip(" ")).filter(bool)
+# From 1970 on: Spark cannot read the earlier fractions of a second that Arrow writes to ORC.
 EVENT = st.fixed_dictionaries(
     {
         "user_id": NAME,
         "timestamp": st.datetimes(
-            datetime(1950, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC)
+            datetime(1970, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC)
         ),
         "event_id": st.none() | NAME,
         "label": st.none() | NAME,
@@ -175,3 +176,15 @@ def test_any_spark_format_is_read_by_name_with_its_options(spark, tmp_path):
     ]
     with pytest.raises(WakelineError, match="Cannot read the events as nonesuch"):
         from_files(spark, path, format="nonesuch")
+
+
+def test_files_are_reached_through_hadoop(spark, tmp_path):
+    write(tmp_path / "day=2021-03-14/events.csv", ROW("a", "2021-03-14"))
+    mount = "fs.viewfs.mounttable.sources.link./lake"
+    spark.conf.set(mount, tmp_path.as_uri())
+    try:
+        assert from_files(spark, "viewfs://sources/lake", since="2021-03-14").column("user_id") == [
+            "a"
+        ]
+    finally:
+        spark.conf.unset(mount)
