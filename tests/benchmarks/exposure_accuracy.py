@@ -78,7 +78,7 @@ def rivals(population, settings, truth):
     sample = prepare(users, population, settings)
     ids = users["user_id"].to_pylist()[len(sample.examples.contributors) :]
     true = np.array([[(user, t) in truth for t in sample.reader.topics.names] for user in ids])
-    everyone = sample.examples.fold(0, of=1)
+    everyone = sample.examples.one_in(1)
     for label, name, draws in (
         ("copy", "copy", None),
         ("popularity", "popularity", None),

@@ -86,7 +86,7 @@ def test_changing_the_dropped_posts_changes_no_input():
 
 def test_a_split_keeps_each_contributor_with_all_their_mocks():
     examples = examples_of(histories_of(range(21, 71)), draws=3)
-    held = examples.fold(0, of=5)
+    held = examples.one_in(5)
     for chosen in (held, ~held):
         part = examples.among(chosen)
         assert set(part.contributors.posts) == set(examples.contributors.posts[chosen])

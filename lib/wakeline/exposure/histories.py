@@ -85,7 +85,7 @@ class Histories:
             threads=np.diff(in_threads.indptr),
             counts=counts,
             active=is_active(counts, chosen.lengths, self.threshold),
-            words=picks @ self.words,
+            words=(picks @ self.words).sorted_indices(),
             traits=picks @ self.traits / chosen.lengths[:, None],
             profile=self.profile[chosen.users],
         )

@@ -32,10 +32,10 @@ class Examples:
         contributors = self.contributors[np.flatnonzero(chosen)]
         return Examples(contributors, self.mocks[rows], renumbered[self.source[rows]])
 
-    def fold(self, index: int, of: int) -> np.ndarray:
-        """A mask of one in `of` contributors, with long and short histories in proportion."""
+    def one_in(self, n: int) -> np.ndarray:
+        """A mask of one in `n` contributors, with long and short histories in proportion."""
         by_length = np.argsort(self.contributors.posts, kind="stable")
-        return np.argsort(by_length) % of == index
+        return np.argsort(by_length) % n == n // 2
 
     def without_profiles(self) -> "Examples":
         return Examples(
@@ -45,7 +45,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Estimator(ABC):
-    """A fitted estimator. Its fields hold NumPy arrays, and are what is saved."""
+    """A fitted estimator. Its fields hold NumPy arrays and numbers, and are what is saved."""
 
     name: ClassVar[str]
     quick: ClassVar[bool] = True

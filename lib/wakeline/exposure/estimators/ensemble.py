@@ -1,18 +1,19 @@
-"""The default estimator: the mean log-odds of two small networks, trained on silent topics.
+"""The default estimator: the blended log-odds of small networks, trained on silent topics.
 
 The *topic network* is one tiny network for all topics. It weighs the panel's votes on a topic by
 what is known of the user, and has so few weights that a few dozen contributors can train it.
-The *user network* maps a whole user to every topic. Both have a fixed schedule, so no
-contributor is spent on validation, and a weight decay that eases as contributors grow.
+The *user networks* map a whole user to every topic. They can overfit, so each leaves out some
+contributors, whose mocks decide how much say they get.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
 from wakeline.exposure.estimators.contract import Estimator, Examples, chunks
+from wakeline.exposure.estimators.ensemble_inputs import topic_inputs, user_inputs
 from wakeline.exposure.estimators.networks import (
     Schedule,
     forward,
@@ -28,11 +29,22 @@ _VOTED_MOCKS = 9000
 _VOTED_TOPICS = 100
 _TOPIC_HIDDEN = 24
 _USER_HIDDEN = (192, 96)
-_USER_WEIGHT_STEPS = 150_000_000
+_USER_NETWORKS = 2
+_USER_WEIGHT_STEPS = 80_000_000
 """Bounds the training time where there are many topics."""
-_EMBEDDING_SCALE = 5
-_PROFILE_SCALE = 4
-_PROFILE_HIDDEN_EVERY = 7
+_LEFT_OUT_ONE_IN = 6
+_SAYS = np.linspace(0, 1, 11)
+_PROFILE_HIDDEN_ONE_IN = 7
+
+
+class _Voted(NamedTuple):
+    """The topic network's training set: the first mocks, each with some of its `topics`."""
+
+    topics: np.ndarray
+    cells: np.ndarray
+    context: np.ndarray
+    truth: np.ndarray
+    silent: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -43,83 +55,77 @@ class Ensemble(Estimator):
     panel: Panel
     profile_weights: np.ndarray
     topic_network: list[np.ndarray]
-    user_network: list[np.ndarray]
+    user_networks: list[list[np.ndarray]]
+    user_say: float
 
     @classmethod
     @one_thread()
     def fit(cls, examples: Examples, seed: int) -> Self:
-        random, mocks = np.random.default_rng(seed), examples.mocks
-        contributors, silent, truth = examples.contributors, ~mocks.active, examples.truth
-        panel = Panel.of(contributors, seed)
-        profile_weights, effects = fit_profile_effect(contributors)
-        effects = effects[examples.source]
-        # Some mocks lose their profile, so that a missing one is no surprise.
-        effects[random.integers(_PROFILE_HIDDEN_EVERY, size=len(mocks)) == 0] = 0
+        random, contributors = np.random.default_rng(seed), len(examples.contributors)
+        panel = Panel.of(examples.contributors, seed)
+        profile_weights, effects = fit_profile_effect(examples.contributors)
+        inputs, voted = _training_sets(examples, panel, effects, random)
+        topic_network = _fit_topic_network(voted, contributors, random)
 
-        wholes, voted = [], []
-        for rows in chunks(len(mocks)):
-            part, source = mocks[rows], examples.source[rows]
-            lifts = panel.lifts(part, source)
-            wholes.append(_user_inputs(panel, part, lifts, effects[rows]).astype(np.float32))
-            if rows.start < _VOTED_MOCKS:
-                cells, context = _topic_inputs(panel, part, lifts, effects[rows], source)
-                topics = random.random(part.active.shape).argsort()[:, :_VOTED_TOPICS]
-                some = (np.arange(len(part))[:, None], topics)
-                voted.append((cells[some], context, truth[rows][some], silent[rows][some]))
-        cells, context, wanted, counted = map(np.concatenate, zip(*voted, strict=True))
-        return cls(
-            panel,
-            profile_weights,
-            _fit_topic_network([cells, context], wanted, counted, len(contributors), random),
-            _fit_user_network(np.concatenate(wholes), truth, silent, len(contributors), random),
-        )
+        truth, silent = examples.truth, ~examples.mocks.active
+        user_networks, losses = [], np.zeros(len(_SAYS))
+        for fold in range(_USER_NETWORKS):
+            seen = examples.source % _LEFT_OUT_ONE_IN != fold
+            network = _fit_user_network(
+                inputs[seen], truth[seen], silent[seen], contributors, random
+            )
+            user_networks.append(network)
+            unseen = np.flatnonzero(~seen[: len(voted.topics)])
+            tried = _Voted(*(values[unseen] for values in voted))
+            losses += _blend_losses(tried, topic_network, forward(network, inputs[unseen]))
+        say = float(_SAYS[losses.argmin()])
+        return cls(panel, profile_weights, topic_network, user_networks, say)
 
     def _predict(self, users: Evidence) -> np.ndarray:
         lifts = self.panel.lifts(users, None)
         effects = users.profile @ self.profile_weights[:-1] + self.profile_weights[-1]
-        cells, context = _topic_inputs(self.panel, users, lifts, effects, None)
+        cells, context = topic_inputs(self.panel, users, lifts, effects, None)
         by_topic = _topic_odds(self.topic_network, cells, context)
-        by_user = forward(self.user_network, _user_inputs(self.panel, users, lifts, effects))
-        return np.where(users.active, 1.0, expit((by_topic + by_user) / 2))
+        inputs = user_inputs(self.panel, users, lifts, effects)
+        by_user = np.mean([forward(network, inputs) for network in self.user_networks], axis=0)
+        return np.where(users.active, 1.0, expit(by_topic + self.user_say * (by_user - by_topic)))
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         return replace(super().from_state(state), panel=Panel(**state["panel"]))
 
 
-def _habits(users: Evidence) -> np.ndarray:
-    """How much the user posts, how often they repeat themselves, and how they write."""
-    counts, words = users.counts.astype(float), users.words.astype(float)
-    sizes = [users.threads, users.posts, 1 + counts.sum(axis=1), 1 + words.sum(axis=1)]
-    threads, posts, topics, used = np.log(sizes, dtype=float)
-    variety = 3 * (np.log1p(np.diff(words.indptr)) - used)
-    repeats = [
-        9 * (users.posts - users.threads),
-        (counts * (counts - 1)).sum(axis=1),
-        words.power(2).sum(axis=1) - words.sum(axis=1),
-    ]
-    per_pair = np.sqrt(repeats / (users.posts * (users.posts - 1)).clip(min=1))
-    per_post = [posts - threads, topics - posts, used - posts]
-    return np.column_stack([threads, *per_post, variety, *per_pair, users.traits])
+def _training_sets(
+    examples: Examples, panel: Panel, effects: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, _Voted]:
+    """Every mock's inputs to the user networks, and the votes on the first of them."""
+    wholes, voted = [], []
+    for rows in chunks(len(examples.mocks)):
+        mocks, source = examples.mocks[rows], examples.source[rows]
+        lifts = panel.lifts(mocks, source)
+        # Some mocks lose their profile, so that a missing one is no surprise.
+        effect = effects[source] * (
+            random.integers(_PROFILE_HIDDEN_ONE_IN, size=(len(mocks), 1)) > 0
+        )
+        wholes.append(user_inputs(panel, mocks, lifts, effect).astype(np.float32))
+        if rows.start < _VOTED_MOCKS:
+            cells, context = topic_inputs(panel, mocks, lifts, effect, source)
+            topics = random.random(effect.shape).argsort()[:, :_VOTED_TOPICS]
+            some = (np.arange(len(mocks))[:, None], topics)
+            truth = examples.contributors.active[source]
+            voted.append(_Voted(topics, cells[some], context, truth[some], ~mocks.active[some]))
+    return np.concatenate(wholes), _Voted(*map(np.concatenate, zip(*voted, strict=True)))
 
 
-def _user_inputs(
-    panel: Panel, users: Evidence, lifts: np.ndarray, effects: np.ndarray
+def _blend_losses(
+    voted: _Voted, topic_network: list[np.ndarray], by_user: np.ndarray
 ) -> np.ndarray:
-    counts, position = np.sqrt(users.counts, dtype=float), panel.embed(lifts)
-    return np.hstack([counts, _EMBEDDING_SCALE * position, effects, _habits(users)])
-
-
-def _topic_inputs(
-    panel: Panel, users: Evidence, lifts: np.ndarray, effects: np.ndarray, source: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """What is known of each user and topic, and what is known of each user."""
-    odds, support = panel.votes(users, lifts, source)
-    popularity = panel.popularity(len(users), source)
-    levels = [values.mean(axis=1) for values in odds]
-    cells = np.stack([*odds, popularity, _PROFILE_SCALE * effects], axis=-1)
-    profile = [effects.mean(axis=1), effects.std(axis=1)]
-    return cells, np.column_stack([*support, *levels, *profile, _habits(users)])
+    """The cross-entropy of the blend under each of `_SAYS`."""
+    by_topic = _topic_odds(topic_network, voted.cells, voted.context)
+    blends = by_topic + _SAYS[:, None, None] * (
+        np.take_along_axis(by_user, voted.topics, 1) - by_topic
+    )
+    return np.logaddexp(0, np.where(voted.truth, -blends, blends))[:, voted.silent].sum(axis=1)
 
 
 def _topic_odds(network: list[Any], cells: Any, context: Any) -> Any:
@@ -129,13 +135,9 @@ def _topic_odds(network: list[Any], cells: Any, context: Any) -> Any:
 
 
 def _fit_topic_network(
-    inputs: list[np.ndarray],
-    truth: np.ndarray,
-    silent: np.ndarray,
-    contributors: int,
-    random: np.random.Generator,
+    voted: _Voted, contributors: int, random: np.random.Generator
 ) -> list[np.ndarray]:
-    cells, context = inputs
+    _, cells, context, truth, silent = voted
     centre, spread = context.mean(axis=0), context.std(axis=0).clip(min=0.1)
     from_cells, biases, outward, bias = initial((cells.shape[2], _TOPIC_HIDDEN, 1), random)
     from_context = 0.3 * initial((context.shape[1], _TOPIC_HIDDEN), random)[0]
@@ -160,7 +162,9 @@ def _fit_user_network(
     start[-2] *= 0.1
     start[-1] = damped_odds((truth & silent).sum(axis=0) / silent.sum(axis=0).clip(min=1))
     steps = min(200 + contributors // 2, _USER_WEIGHT_STEPS // sum(a.size for a in start))
-    schedule = Schedule(steps, batch=128, rate=5e-3, decay=1000 / contributors)
+    # Weight decay acts as a prior, which eases as contributors grow.
+    decay = min((1300 / contributors) ** 1.5, 20)
+    schedule = Schedule(steps, batch=128, rate=5e-3, decay=decay)
     network = train_on_cells(forward, start, [inputs - centre], truth, silent, random, schedule)
     return _for_raw_inputs(network, centre, np.ones(len(centre)))
 

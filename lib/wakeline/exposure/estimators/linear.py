@@ -24,13 +24,13 @@ class Linear(Estimator):
 
     @classmethod
     def fit(cls, examples: Examples, seed: int) -> Self:
-        held = examples.fold(0, of=5)
+        held = examples.one_in(5)
         validation = examples.among(held, _DRAWS)
         inputs, silent = _inputs(validation.mocks), ~validation.mocks.active
         truth = validation.truth[silent]
         tried = [(inputs @ w)[silent] for w in _solve(examples.among(~held, _DRAWS), _PENALTIES)]
         best = int(np.argmin([np.square(scores - truth).sum() for scores in tried]))
-        (weights,) = _solve(examples.among(held | ~held, _DRAWS), _PENALTIES[best : best + 1])
+        (weights,) = _solve(examples.among(examples.one_in(1), _DRAWS), _PENALTIES[best : best + 1])
         return cls(weights, fit_scaling(tried[best], truth))
 
     def _predict(self, users: Evidence) -> np.ndarray:

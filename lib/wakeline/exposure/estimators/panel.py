@@ -1,7 +1,6 @@
 """A panel of contributors, who vote on a user's topics by how alike their words are."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -52,23 +51,26 @@ class Panel:
         left, spread, _ = randomized_svd(
             lift.multiply(scale).tocsr(), _DIMENSIONS, n_iter=2, random_state=seed
         )
-        axes = scale * left / spread.clip(min=0.1)
+        # A direction of spread 1 can be one member's alone, so such directions fade out.
+        shared = spread**2 / (spread**2 + 1)
+        axes = scale * left * spread / (spread**2 + 1)
         by_term, unused = lift.T.tocsr(), -np.log1p(sizes / prior)
-        panel = cls(
-            chosen.active, by_term.data, by_term.indices, by_term.indptr, unused, axes, axes
-        )
-        positions = panel.embed(panel.lifts(chosen, np.arange(len(chosen))))
-        return replace(panel, positions=positions)
+        matrix = by_term.data, by_term.indices.astype(np.int32), by_term.indptr.astype(np.int32)
+        return cls(chosen.active, *matrix, unused, axes, _unit_rows(left * spread * shared))
 
     def lifts(self, users: Evidence, source: np.ndarray | None) -> np.ndarray:
-        """Users × members. Nothing comes from a mock's own `source`, who has its dropped posts."""
-        lifts = (_terms(users).sqrt() @ self._matrix).toarray()
-        lifts[self._own(source)] = 0
+        """Users × members. A mock's own `source` has its dropped posts, so the mean stands in."""
+        terms = _terms(users).sqrt()
+        shape = (terms.shape[1], len(self.activity))
+        by_term = sparse.csr_array((self.lift, self.members, self.starts), shape)
+        lifts = (terms @ by_term).toarray()
+        rows, own = self._own(source)
+        lifts[rows, own] = 0
+        lifts[rows, own] = lifts[rows].sum(axis=1) / (len(self.activity) - 1)
         return lifts
 
     def embed(self, lifts: np.ndarray) -> np.ndarray:
-        position = lifts @ self.axes
-        return position / np.linalg.norm(position, axis=1, keepdims=True).clip(min=1e-9)
+        return _unit_rows(lifts @ self.axes)
 
     def votes(
         self, users: Evidence, lifts: np.ndarray, source: np.ndarray | None
@@ -97,11 +99,6 @@ class Panel:
         voters[rows] -= 1
         return damped_odds(totals / voters)
 
-    @cached_property
-    def _matrix(self) -> sparse.csr_array:
-        shape = (len(self.starts) - 1, len(self.activity))
-        return sparse.csr_array((self.lift.astype(float), self.members, self.starts), shape)
-
     def _own(self, source: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         source = np.zeros(0, int) if source is None else source
         rows = np.flatnonzero(source < len(self.activity))
@@ -114,11 +111,18 @@ def damped_odds(share: np.ndarray) -> np.ndarray:
 
 
 def _terms(users: Evidence) -> sparse.csr_array:
-    return sparse.hstack([sparse.csr_array(users.counts), users.words], "csr", float)
+    terms = sparse.hstack([sparse.csr_array(users.counts), users.words], "csr", float)
+    # With wider indices than the panel's, every product would first copy the panel.
+    terms.indices, terms.indptr = terms.indices.astype(np.int32), terms.indptr.astype(np.int32)
+    return terms
+
+
+def _unit_rows(values: np.ndarray) -> np.ndarray:
+    return values / np.linalg.norm(values, axis=1, keepdims=True).clip(min=1e-9)
 
 
 def _strongest_in_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     row = owners(matrix.indptr)
-    order = np.lexsort([-matrix.data, row])
+    order = np.argsort(row + 1 / (2 + matrix.data), kind="stable")
     kept = order[np.arange(len(row)) - matrix.indptr[row] < _TERMS_A_MEMBER]
     return sparse.csr_array((matrix.data[kept], (row[kept], matrix.indices[kept])), matrix.shape)

@@ -33,7 +33,7 @@ class EncoderDecoder(Estimator):
         import torch
         from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-        held = examples.fold(0, of=10)
+        held = examples.one_in(10)
         (inputs, truth), (held_inputs, held_truth) = (
             (tensor(activity_and_profile(part.mocks)), tensor(part.truth))
             for part in (examples.among(~held), examples.among(held))

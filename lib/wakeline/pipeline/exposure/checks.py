@@ -25,7 +25,7 @@ from wakeline.ragged import offsets_of, owners
 
 _MIN_USERS = 10
 _HORIZON_SHARES = (0.1, 0.15, 0.25, 0.5, 0.75, 1.0)
-_HORIZON_DRAWS = 4
+_HORIZON_MOCKS = 400
 
 
 def check_real_engagers(sample: Sample, estimator: Estimator) -> Findings:
@@ -97,9 +97,9 @@ def horizon_sensitivity(sample: Sample, estimator: Estimator, held: np.ndarray) 
         users = held[histories.lengths[held] >= horizon]
         if min(len(users), len(engagers)) < _MIN_USERS:
             continue
-        source = histories.latest(users, horizon)
-        mocks = histories.evidence(sample.thinning.mocks(histories, source, _HORIZON_DRAWS))
-        truth = np.tile(histories.evidence(source).active, (_HORIZON_DRAWS, 1))
+        source, draws = histories.latest(users, horizon), _HORIZON_MOCKS // len(users) + 1
+        mocks = histories.evidence(sample.thinning.mocks(histories, source, draws))
+        truth = np.tile(histories.evidence(source).active, (draws, 1))
         scores = _horizon_scores(estimator.predict(mocks), mocks, horizon)
         *slopes, intercept = fit_scaling(scores[~mocks.active], truth[~mocks.active])
         rescaled = expit(_horizon_scores(estimates, engagers, horizon) @ slopes + intercept)

@@ -43,8 +43,7 @@ class Model:
         engager = np.array(pc.equal(users["role"], "engager"))
         probability = np.zeros((0, counts.shape[1]))
         if engager.any():
-            engagers = users.filter(engager)
-            evidence = self.reader.read(engagers, posts_of(engagers)).evidence()
+            evidence = self.reader.read(users.filter(engager), posts.of_users(engager)).evidence()
             probability = self.estimator.predict(evidence).round(_DECIMALS)
         row = pa.array(np.cumsum(engager) - 1, mask=~engager)
         fields = {

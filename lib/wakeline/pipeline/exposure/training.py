@@ -19,7 +19,7 @@ from wakeline.pipeline.population import Population
 from wakeline.progress import stage
 from wakeline.settings import Settings
 
-_TEST_FOLDS = 5
+_TESTED_ONE_IN = 5
 _TEST_DRAWS = 8
 _FEW_CONTRIBUTORS = 100
 _HIGH_DENSITY = 0.85
@@ -33,7 +33,7 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
         sample = prepare(users, population, settings)
     # Each fit runs on one thread, so that its result is the same on any number of cores.
     with stage("Training and testing the estimators"), one_thread() as cores, threadpool_limits(1):
-        held = sample.examples.fold(0, of=_TEST_FOLDS)
+        held = sample.examples.one_in(_TESTED_ONE_IN)
         estimator, entries = _fit(sample.examples, held, settings, cores)
         chosen = next(e for e in reversed(entries) if e.estimator.name == estimator.name)
         findings = evaluate(entries, sample.examples.among(held, _TEST_DRAWS), chosen)
