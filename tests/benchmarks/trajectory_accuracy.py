@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
@@ -118,10 +119,10 @@ def share_k_means(sequences, n_symbols, k, seed):
 def markov_mixture(sequences, n_symbols, k, seed):
     """A mixture of first-order chains by EM, the best of ten starts."""
     pairs = Sequences.of([s[:-1].astype(int) * n_symbols + s[1:] for s in sequences])
-    counts = pairs.counts(n_symbols**2).astype(float)
+    counts = csr_array(pairs.counts(n_symbols**2).astype(float))
     random, results = np.random.default_rng(seed), []
     for _ in range(10):
-        weights = np.eye(len(counts), k)[random.permutation(len(counts))] + 1e-3 / len(counts)
+        weights = np.eye(len(pairs), k)[random.permutation(len(pairs))] + 1e-3 / len(pairs)
         for _ in range(50):
             chains = (weights.T @ counts).reshape(k, n_symbols, n_symbols) + 0.5
             logs = np.log(chains / chains.sum(axis=2, keepdims=True)).reshape(k, -1)

@@ -2,8 +2,8 @@
 
 Two sets of users are looked at along the line that best tells them apart. They are apart if they
 differ by far more than one user's noise, and either their density has a significant valley or
-each set varies no more than its noise. The first test assumes no shape for a group, so a varied
-one stays whole; the second finds groups too small to show a valley.
+they are further apart than any cut through one hill could put them. The first test assumes no
+shape for a group; the second finds groups too small to show a valley.
 """
 
 import numpy as np
@@ -13,10 +13,10 @@ from wakeline.clustering.signatures import Signatures, centroids
 # The log-likelihood ratio that a valley needs, on each side, against a flat density.
 _EVIDENCE = 7.0
 _EDGES_A_SIDE = 14
-# Distances between the two means, in standard deviations of one user's noise. Bounds that end in
-# SLACK are divided by the root of a set's size: a few users can look odd by chance.
+# Distances between the two means, in standard deviations of one user. Bounds that end in SLACK
+# are divided by the root of a set's size: a few users can look odd by chance.
 _SEPARATION = 3.0
-_CLEAR_SEPARATION, _CLEAR_SEPARATION_SLACK = 4.0, 2.5
+_UNIFORM_SEPARATION, _VARIED_SEPARATION, _SEPARATION_SLACK = 4.0, 4.5, 2.5
 _UNIFORM_VARIANCE, _UNIFORM_VARIANCE_SLACK = 1.3, 5.0
 _FEWEST_USERS = 5
 _SHRINKAGE = 0.02
@@ -65,12 +65,12 @@ def split_at_gap(
     both = np.concatenate([first, second])
     position, noise = signatures.points[both] @ line, signatures.noise[both] @ line
 
-    def separation(low: np.ndarray) -> float:
-        # A few users may be quiet by chance, so the larger side's noise, at their lengths, counts.
+    def separation(low: np.ndarray, spread: np.ndarray) -> float:
+        # A few users may be alike by chance, so the larger side's spread, at their lengths, counts.
         rarity = 1 / signatures.lengths[both]
         larger = max(low, ~low, key=np.sum)
-        usual = noise[larger].var() / rarity[larger].mean()
-        variances = [max(noise[side].var(), usual * rarity[side].mean()) for side in (low, ~low)]
+        usual = spread[larger].var() / rarity[larger].mean()
+        variances = [max(spread[side].var(), usual * rarity[side].mean()) for side in (low, ~low)]
         return (position[~low].mean() - position[low].mean()) / (np.sqrt(variances).mean() + 1e-12)
 
     def uniform(side: np.ndarray) -> bool:
@@ -79,16 +79,19 @@ def split_at_gap(
 
     evidence, cut = deepest_valley(position[: len(first)], position[len(first) :])
     low = position < cut
-    if evidence >= _EVIDENCE and 0 < low.sum() < len(low) and separation(low) >= _SEPARATION:
+    if evidence >= _EVIDENCE and 0 < low.sum() < len(low) and separation(low, noise) >= _SEPARATION:
         return both[low], both[~low]
     sides = position[: len(first)], position[len(first) :]
     spreads = [side.std() + 0.1 * position.std() + 1e-12 for side in sides]
     low = position < np.average([side.mean() for side in sides], weights=spreads[::-1])
     fewest = min(low.sum(), (~low).sum())
-    if fewest < _FEWEST_USERS or not (uniform(low) and uniform(~low)):
+    if fewest < _FEWEST_USERS:
         return None
-    clear = separation(low) >= _CLEAR_SEPARATION + _CLEAR_SEPARATION_SLACK / np.sqrt(fewest)
-    return (both[low], both[~low]) if clear else None
+    slack = _SEPARATION_SLACK / np.sqrt(fewest)
+    if uniform(low) and uniform(~low) and separation(low, noise) >= _UNIFORM_SEPARATION + slack:
+        return both[low], both[~low]
+    clear = separation(np.arange(len(both)) < len(first), position) >= _VARIED_SEPARATION + slack
+    return (both[low], both[~low]) if clear and separation(low, noise) >= _SEPARATION else None
 
 
 def deepest_valley(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:

@@ -61,6 +61,13 @@ def test_varied_groups_of_unequal_size_are_not_split():
     assert adjusted_rand_score(groups, found_in(sequences).clusters) >= 0.95
 
 
+def test_a_wide_continuum_is_cut_into_segments_and_called_so():
+    random = np.random.default_rng(0)
+    run = found_in([random.choice(3, 300, p=random.dirichlet([2, 2, 2])) for _ in range(150)])
+    assert (run.summary["chosen_by"], run.summary["separated"]) == ("segments", False)
+    assert "continuum" in run.findings.notes[0]
+
+
 @pytest.mark.parametrize("clusters", ["auto", 3])
 def test_a_far_off_user_has_low_confidence_and_no_cluster(clusters):
     sequences, groups = planted.rhythms([30] * 3)
