@@ -61,8 +61,10 @@ def _tested(own: Row) -> tuple[Grade, str]:
     )
     if own["chosen_by"] == "setting":
         trust += " Their number was set, not found."
-    if own["length_share"] > _LENGTH_MATTERS or stability < _FAIRLY_STABLE:
-        return "weak", trust
+    if stability < _FAIRLY_STABLE:
+        return "weak", f"{trust} Another sample would draw the borders elsewhere."
+    if own["length_share"] > _LENGTH_MATTERS:
+        return "weak", f"{trust} They may partly just tell busy users from quiet ones."
     if own["separated"]:
         return "firm" if stability >= _STABLE else "fair", trust
     if own["silhouette"] <= (own["silhouette_by_chance"] or 0):
