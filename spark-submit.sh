@@ -51,7 +51,7 @@ require_java
 if [[ ${1:-} == test ]]; then
   install tests '[dev]'
   cd "$root"
-  exec "$venv/bin/python" -m pytest "${@:2}"
+  exec "$venv/bin/python" -m pytest --numprocesses 2 --dist loadfile "${@:2}"
 fi
 install jobs
 exec "$venv/bin/wakeline" "$@"

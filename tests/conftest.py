@@ -50,3 +50,13 @@ def small(tmp_path_factory):
     settings = runs.QUICK | runs.written(tables, folder / "data")
     run = wakeline.analyse(*runs.frames(tables), output=folder / "out", settings=runs.QUICK)
     return SimpleNamespace(tables=tables, settings=settings, run=run)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_stray_processes():
+    """A failed test must not leave its driver or its cluster running."""
+    from tests import runs
+
+    yield
+    while runs.LAUNCHED:
+        runs.kill_family(runs.LAUNCHED.pop())

@@ -24,6 +24,7 @@ SMALL = {"simulate.users": 240, "simulate.groups": 3, "simulate.topics": 12}
 QUICK = {"exposure.sample": 40, "exposure.estimator": "linear"}
 # A JVM that lives for seconds is faster without its optimising compiler.
 BRIEF_JVM = ["--driver-java-options", "-XX:TieredStopAtLevel=1"]
+LAUNCHED = []
 
 
 def simulated(seed=0, **settings):
@@ -53,13 +54,15 @@ def options(settings):
 
 
 def launch(*command, **environment):
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [str(word) for word in command],
         env=os.environ | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
     )
+    LAUNCHED.append(process)
+    return process
 
 
 def finish(process, status=0):
@@ -84,6 +87,8 @@ def free_port():
 
 
 def kill_family(process):
+    if process.poll() is not None:
+        return
     with suppress(psutil.NoSuchProcess):
         for member in [parent := psutil.Process(process.pid), *parent.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):

@@ -1,5 +1,6 @@
 """What runs inside Spark's Python workers: blocks in and out of cells, and the packing shuffle."""
 
+import gc
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -19,9 +20,10 @@ _SCATTER_BYTES = 48 * 2**20
 _REPEATING = ("user_id", "label")
 
 
-def to_bytes(batch: pa.RecordBatch) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
+def to_bytes(batch: pa.RecordBatch, compression: str | None = "zstd") -> bytes:
+    """Compressed, since the JVM copies a cell many times over whenever it passes through."""
+    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression=compression)
+    with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
         writer.write(batch)
     return sink.getvalue().to_pybytes()
 
@@ -99,13 +101,16 @@ def _pieces(batches: list[pa.RecordBatch], is_profile: bool) -> pa.RecordBatch:
             column.dictionary_encode() if name in _REPEATING and not is_profile else column
             for name, column in zip(rows.schema.names, piece.columns, strict=True)
         ]
-        pieces.append(to_bytes(pa.record_batch(columns, rows.schema.names)))
+        # The shuffle does its own compressing.
+        pieces.append(to_bytes(pa.record_batch(columns, rows.schema.names), compression=None))
     return pa.record_batch(
         {"part": parts.astype(np.int32), "is_profile": [is_profile] * len(parts), "piece": pieces}
     )
 
 
 def _through(steps: Sequence[Step], cells: Iterable[Any]) -> Iterable[pa.RecordBatch]:
+    # PySpark collects garbage after every task; this spares it the libraries loaded so far.
+    gc.freeze()
     batches: Iterable[pa.RecordBatch] = from_cells(cells)
     for step in steps:
         batches = apply(step, batches)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
@@ -15,7 +15,7 @@ from wakeline.backends.shipping import check_executors, is_local, ship_package
 from wakeline.backends.spark import SparkBackend, count_cores
 from wakeline.backends.spark_errors import explained
 from wakeline.cli.display import Progress, console, show_results, showing_progress
-from wakeline.cli.session import spark_session
+from wakeline.cli.session import is_small, spark_session, unmeasured_batches
 from wakeline.errors import WakelineError
 from wakeline.pipeline import run, simulation
 from wakeline.pipeline.findings import Findings
@@ -33,6 +33,8 @@ from wakeline.storage.hadoop import HadoopFiles
 from wakeline.storage.layout import MODEL
 from wakeline.storage.model_files import DESCRIPTION, read_model
 from wakeline.storage.runs import Manifest, find_model, find_trained_run
+
+_FEW_SIMULATED_USERS = 10_000
 
 
 def start(
@@ -61,7 +63,9 @@ def start(
 def _started(job: str, settings: Settings) -> Iterator[SparkSession]:
     with ExitStack() as stack:
         with stage("Starting Spark"):
-            spark = stack.enter_context(spark_session(job))
+            few = settings.simulate.users <= _FEW_SIMULATED_USERS
+            brief = job == "inspect" or (few and is_small(settings.input.events))
+            spark = stack.enter_context(spark_session(job, brief))
             if not is_local(spark.sparkContext.master):
                 ship_package(spark)
                 on_hmmlearn = settings.trajectories.engine == "hmmlearn"
@@ -148,7 +152,9 @@ class Jobs:
     ) -> tuple[Population, Findings]:
         reading = self._read(settings)
         packed = self.backend.pack(reading.events, reading.profiles, settings.seed)
-        return take_in(packed, reading.account, settings, model)
+        short_rows = "text" not in reading.events.columns
+        with unmeasured_batches(self.backend.spark) if short_rows else nullcontext():
+            return take_in(packed, reading.account, settings, model)
 
     def _previous(self, path: str, run_id: str) -> Previous:
         own = f"{self.files.absolute(self.output)}/{run_id}"

@@ -3,8 +3,10 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import accumulate, chain
+from pathlib import Path
 
 import pyarrow as pa
 from py4j.protocol import Py4JError
@@ -17,9 +19,14 @@ from threadpoolctl import threadpool_limits
 from wakeline.backends.shipping import is_local
 from wakeline.errors import WakelineError
 
+_SMALL_BYTES = 40 * 2**20
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _EVERYWHERE = {
+    "spark.buffer.size": str(2**19),
     "spark.sql.session.timeZone": "UTC",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "32768",
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    "spark.kryoserializer.buffer.max": "1g",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",
@@ -34,7 +41,12 @@ _LOCALLY = {
 
 
 @contextmanager
-def spark_session(job: str) -> Iterator[SparkSession]:
+def spark_session(job: str, brief: bool = False) -> Iterator[SparkSession]:
+    """`brief` says that the JVM will have little to do."""
+    if brief:
+        # The optimising compiler would take a third of a small job's time, and not repay it.
+        options = os.environ.get("SPARK_SUBMIT_OPTS", "")
+        os.environ["SPARK_SUBMIT_OPTS"] = f"-XX:TieredStopAtLevel=1 {options}"
     _connect()
     given = SparkConf()
     local = is_local(given.get("spark.master", "local"))
@@ -57,6 +69,26 @@ def spark_session(job: str) -> Iterator[SparkSession]:
     finally:
         with suppress(Py4JError, OSError):
             spark.stop()
+
+
+def is_small(paths: Sequence[str]) -> bool:
+    """Whether these are local files or folders of little size in all."""
+    if not all(Path(path).exists() for path in paths):
+        return False
+    files = (file for path in map(Path, paths) for file in chain([path], path.rglob("*")))
+    sizes = accumulate(file.stat().st_size for file in files if file.is_file())
+    return all(size < _SMALL_BYTES for size in sizes)
+
+
+@contextmanager
+def unmeasured_batches(spark: SparkSession) -> Iterator[None]:
+    """Spark measures an Arrow batch after every row, which doubles the cost of short rows."""
+    limit = spark.conf.get(_BATCH_BYTES)
+    spark.conf.set(_BATCH_BYTES, str(2**31 - 1))
+    try:
+        yield
+    finally:
+        spark.conf.set(_BATCH_BYTES, str(limit))
 
 
 def _connect() -> None:

@@ -14,7 +14,7 @@ from wakeline.exposure.roles import ROLES
 from wakeline.pipeline.exposure.sampling import sample_users
 from wakeline.pipeline.population import Population, survey
 from wakeline.pipeline.trajectories.symbols import source_of
-from wakeline.pipeline.trajectories.training import _require_users
+from wakeline.pipeline.trajectories.training import require_users
 from wakeline.settings import Settings
 from wakeline.sources.spark import Reading, read_files
 from wakeline.sources.spark.records import OURS, Judged
@@ -145,7 +145,7 @@ def _analyses(population: Population, settings: Settings, is_partial: bool) -> I
             source_of(population, options),
             population.count(min_events=options.min_events),
         )
-        _require_users(users, options)
+        require_users(users, options)
         return f"it follows {source}, and {users:,} users have {options.min_events} events or more"
 
     def exposure() -> str:

@@ -14,7 +14,6 @@ from wakeline.exposure.roles import ENGAGER, ROLES
 from wakeline.pipeline.exposure.model import Model
 from wakeline.pipeline.findings import Findings
 from wakeline.pipeline.population import Population
-from wakeline.progress import stage
 from wakeline.settings import Settings
 
 _EXPOSURE = pa.schema(
@@ -34,8 +33,7 @@ def tabulate(
     annotated: Blocks, model: Model, population: Population, settings: Settings
 ) -> Findings:
     names = model.topic_names
-    with stage("Counting topics by role"):
-        totals = annotated.map(_topic_sums).sum("role", "topic")
+    totals = annotated.map(_topic_sums).sum("role", "topic")
     assert totals is not None
     sums = {name: totals[name].to_numpy().reshape(len(ROLES), len(names)) for name in _SUMS}
     engagers = {name: values[ENGAGER] for name, values in sums.items()}

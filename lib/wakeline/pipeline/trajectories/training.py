@@ -45,7 +45,7 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
     options, seed = settings.trajectories, settings.seed
     source = source_of(population, options)
     among = population.count(min_events=options.min_events)
-    _require_users(among, options)
+    require_users(among, options)
     size = max(_SAMPLED_USERS, _count_landmarks(among, options))
     selection = Selection(**options.model_dump(include=set(Selection.__annotations__)))
     adaptive = options.method == "adaptive"
@@ -57,12 +57,12 @@ def train(population: Population, settings: Settings) -> tuple[Model, Findings]:
         assert seen is not None
         alphabet = learn_alphabet(seen, source, options, seed)
         if not len(alphabet):
-            _require_users(0, options)
+            require_users(0, options)
         fitter, by_states = _fitter(alphabet.read(seen, options.max_events)[0], alphabet, settings)
     with stage("Fitting the users' models"):
         eligible = sampling.Eligible(population.users, alphabet, selection)
         sample, among = eligible.sample(fitter, size, among, options.cohort_size)
-        _require_users(0 if sample is None else len(sample), options)
+        require_users(0 if sample is None else len(sample), options)
         assert sample is not None
         sampled = fitted_in(sample)
         kept, stand_ins = thin_copies(sampled.sequences)
@@ -123,7 +123,7 @@ def _one_thread() -> threadpool_limits:
     return threadpool_limits(1)
 
 
-def _require_users(count: int, options: TrajectorySettings) -> None:
+def require_users(count: int, options: TrajectorySettings) -> None:
     needed = _FEWEST_TO_CHOOSE if options.clusters == "auto" else max(options.clusters, 2)
     if count < needed:
         subset = "" if options.subset == "all" else f" in trajectories.subset={options.subset}"
@@ -151,7 +151,7 @@ def _fitter(
     options = settings.trajectories
     sequences = sequences.take(sequences.lengths > 1)
     if not len(sequences):
-        _require_users(0, options)
+        require_users(0, options)
     shares = symbol_shares(sequences, len(alphabet)).mean(axis=0)
     n_states, by_states = options.states, None
     if n_states == "auto":
