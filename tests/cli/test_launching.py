@@ -120,7 +120,7 @@ with spark_session("test") as spark:
     def noise(size):
         return lambda _: pa.record_batch({"n": np.random.default_rng(0).random(size // 8)})
     blocks = SparkBackend(spark, 4).spread(pa.record_batch({"n": [1, 2, 3, 4]}))
-    assert len(blocks.map(noise(600_000)).batches()) == 4
+    assert len(blocks.map(noise(400_000)).batches()) == 4
     try:
         blocks.map(noise(2_000_000)).batches()
     except WakelineError as error:

@@ -157,3 +157,11 @@ def test_a_file_that_cannot_be_read_gets_one_line(spark, tmp_path, name, content
     with pytest.raises(WakelineError, match=message) as raised:
         from_files(spark, write(tmp_path / name, content))
     assert "\n" not in str(raised.value)
+
+
+def test_two_json_records_on_a_line_far_into_a_file_are_not_taken_for_one(spark, tmp_path):
+    line = json.dumps({"user_id": "u", "timestamp": 1539202764, "text": "}{ " * 100})
+    sound = write(tmp_path / "sound.jsonl", f"{line}\n" * 1000 + line[:-9])
+    assert from_files(spark, sound).counts["accepted"] == 1000
+    with pytest.raises(WakelineError, match=r"joined\.jsonl is neither one JSON record a line"):
+        from_files(spark, write(tmp_path / "joined.jsonl", f"{line}\n" * 1000 + line * 2))

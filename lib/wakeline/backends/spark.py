@@ -126,12 +126,12 @@ class SparkBlocks(Blocks):
         frame = self._computed()
         with explained():
             try:
-                rows = frame.collect()
+                cells = [cell.as_buffer() for cell in frame.toArrow()["block"]]
             except Exception as error:
                 if TOO_LARGE not in str(error):
                     raise
-                rows = list(frame.toLocalIterator())
-        return list(tasks.from_cells(row.block for row in rows))
+                cells = [row.block for row in frame.toLocalIterator()]
+        return list(tasks.from_cells(cells))
 
     def _computed(self) -> DataFrame:
         if not self.steps:

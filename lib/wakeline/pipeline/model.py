@@ -18,6 +18,12 @@ class Model:
     trajectories: trajectories.Model | None
     exposure: exposure.Model | None
 
+    @property
+    def parts(self) -> dict[str, Any]:
+        """The models of the analyses that were trained, by name."""
+        both = {"trajectories": self.trajectories, "exposure": self.exposure}
+        return {name: part for name, part in both.items() if part is not None}
+
     def only(self, *analyses: str) -> Self:
         return replace(
             self,

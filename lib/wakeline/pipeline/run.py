@@ -82,9 +82,9 @@ def score(model: Model, population: Population, findings: Findings, settings: Se
     def check(name: str) -> None:
         if name == "exposure" and no_roles:
             raise NotEnoughData(no_roles)
-        getattr(model, name).check(population)
+        model.parts[name].check(population)
 
-    possible, skipped = _each([name for name in ANALYSES if getattr(model, name)], check)
+    possible, skipped = _each(list(model.parts), check)
     outcome = Outcome(population, model.only(*possible), findings, skipped)
     if no_roles and "exposure" not in skipped:
         findings.notes.append(no_roles)
@@ -110,20 +110,19 @@ def _each(
 
 def _apply(outcome: Outcome, settings: Settings, number_by_size: bool = False) -> Blocks:
     population, model, findings = outcome.population, outcome.model, outcome.findings
-    models = {name: getattr(model, name) for name in ANALYSES if getattr(model, name)}
     with stage("Applying the model to every user"):
-        annotated = population.users.map(partial(_annotate, models=models)).keep()
+        annotated = population.users.map(partial(_annotate, model=model)).keep()
         if number_by_size and model.trajectories:
             annotated, ordered = trajectories.ordered_by_size(annotated, model.trajectories)
-            outcome.model, models["trajectories"] = replace(model, trajectories=ordered), ordered
+            model = outcome.model = replace(model, trajectories=ordered)
         findings.tables["users"] = Rows(annotated, _USERS)
-        for name, part in models.items():
+        for name, part in model.parts.items():
             findings.include(ANALYSES[name].tabulate(annotated, part, population, settings))
         topic_names = list(model.exposure.topic_names) if model.exposure else None
         findings.include(together.tabulate(annotated, topic_names, population))
     return annotated
 
 
-def _annotate(users: pa.RecordBatch, models: dict[str, Any]) -> pa.RecordBatch:
-    results = {_COLUMN[name]: model.annotate(users) for name, model in models.items()}
+def _annotate(users: pa.RecordBatch, model: Model) -> pa.RecordBatch:
+    results = {_COLUMN[name]: part.annotate(users) for name, part in model.parts.items()}
     return with_columns(keeping(users, *_USERS.names, "hash", "profile"), **results)

@@ -67,7 +67,7 @@ class TrajectorySettings(Section):
         if self.max_events < self.min_events:
             raise ValueError("max_events must be at least min_events")
         rows = [*self.start_transition, *self.start_emission.values()]
-        if any(len(row) != self.states for row in [*rows, *filter(None, [self.start_transition])]):
+        if {*map(len, rows), len(self.start_transition) or self.states} != {self.states}:
             raise ValueError(
                 "start_transition and start_emission need one entry for each state, and states "
                 "must be a number"

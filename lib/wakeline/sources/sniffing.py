@@ -108,15 +108,15 @@ def sniff_json(text: str, whole: bool, file: str) -> tuple[list[Any], bool]:
     if document or (not whole and text.startswith("[") and "\n" not in text):
         records, rest = _values(text.removeprefix("["))
         if text.startswith("{") and (len(records) != 1 or not whole):
-            raise _not_one_a_line(file)
+            raise not_one_a_line(file)
         if whole and rest.strip() != ("]" if text.startswith("[") else ""):
-            raise _not_one_a_line(file)
+            raise not_one_a_line(file)
         return records, True
     records = []
     for line in re.split("[\r\n]", text):
         values = _values(line)[0]
         if sum(isinstance(value, dict) for value in values) > 1:
-            raise _not_one_a_line(file)
+            raise not_one_a_line(file)
         records += values[0] if values and isinstance(values[0], list) else values[:1]
     return records, False
 
@@ -184,7 +184,7 @@ def _values(text: str) -> tuple[list[Any], str]:
     return values, text[place:]
 
 
-def _not_one_a_line(file: str) -> WakelineError:
+def not_one_a_line(file: str) -> WakelineError:
     return WakelineError(
         f"{shown(file)} is neither one JSON record a line nor one valid JSON array. "
         "`jq -c . FILE` rewrites it with one value a line, or shows where it is broken."

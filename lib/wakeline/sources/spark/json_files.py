@@ -7,6 +7,7 @@ records instead, and every value is read as text, so that no record fails for it
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -22,6 +23,7 @@ from wakeline.sources.spark.records import (
     OURS,
     Records,
     column_at,
+    current_file,
     leaves,
     with_record,
 )
@@ -54,7 +56,9 @@ def open_json(batch: Batch, declared: Shape) -> Iterator[Records]:
             seen = merged(seen, *(shape_with(path) for path, _ in leaves(inferred)))
         elif not complete and not declared:
             seen, unseen = _with_unseen(seen, batch)
-        yield _read(part, seen, declared, unseen, is_document)
+        records = _read(part, seen, declared, unseen, is_document)
+        looked_at = complete or is_document
+        yield records if looked_at else replace(records, verify=partial(_require_one_a_line, part))
 
 
 def shape_with(path: Sequence[str]) -> Shape:
@@ -128,6 +132,18 @@ def _read(
         format="json",
         lines=batch.lines,
     )
+
+
+def _require_one_a_line(batch: Batch) -> None:
+    """Spark keeps only the first of two records on a line, which joining files easily makes."""
+    if (lines := batch.lines()) is not None:
+        crowded = lines.where(
+            "(contains(value, '}{') OR contains(value, '} {')) "
+            "AND json_array_length('[' || value || ']') IS NULL "
+            "AND get_json_object(value, '$') IS NOT NULL"
+        )
+        if file := crowded.select(current_file().alias("file")).agg(F.min("file")).collect()[0][0]:
+            raise sniffing.not_one_a_line(file)
 
 
 def _parsed(batch: Batch, schema: T.StructType, is_document: bool) -> DataFrame:

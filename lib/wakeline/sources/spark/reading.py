@@ -55,6 +55,9 @@ class Reading:
     ) -> Account[DataFrame]:
         """Count what became of the other records. Raises if too many were rejected."""
         with explained():
+            described = self._profiles.parts if self._profiles else []
+            for part in [] if self.is_partial else [*self.parts, *described]:
+                part.source.verify()
             tally = self._quick_tally(accepted + duplicates) or _tally(self.parts, self._settings)
             profiles = (
                 self._count_profiles(self._profiles, matched_profiles) if self._profiles else None

@@ -53,6 +53,8 @@ class Records:
     separator: str | None = None
     lines: Callable[[], DataFrame | None] = lambda: None
     """The undecoded lines of files that should be UTF-8."""
+    verify: Callable[[], None] = lambda: None
+    """Raises if the parser passes over records without a trace. It may read the whole input."""
     declared: Mapping[str, Path] | None = None
     """The standard columns, where a platform's declaration has made them."""
     profile: Mapping[str, str] = field(default_factory=dict)
