@@ -1,5 +1,7 @@
 """Scoring and fitting on one core, beside hmmlearn and dynamax."""
 
+import logging
+
 import numpy as np
 from hmmlearn import _hmmc
 from threadpoolctl import threadpool_limits
@@ -70,6 +72,7 @@ def compared(ours, theirs):
 
 @threadpool_limits.wrap(1)
 def against_hmmlearn():
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     show("states", "labels", "scoring, M/s", "peer", "ratio", "fitting, M/s", "peer", "ratio")
     for shape in SHAPES:
         sequences = sequences_for(*shape)

@@ -1,5 +1,7 @@
 """What earlier releases stored must still open, and give the results that it gave."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -19,3 +21,14 @@ def test_a_stored_run_opens_and_its_model_reproduces_it(folder):
     data = [pd.read_parquet(folder / f"{name}.parquet") for name in ("events", "profiles")]
     for table, kind in {"trajectories": TrajectoryClusterer, "exposure": ExposureEstimator}.items():
         runs.assert_same_table(kind.load(run.path).predict(*data), run.tables[table])
+
+
+def test_applying_a_model_needs_neither_torch_nor_a_plotting_library():
+    code = """
+import sys, pandas, wakeline
+events = pandas.read_parquet(f"{sys.argv[1]}/events.parquet")
+for kind in (wakeline.TrajectoryClusterer, wakeline.ExposureEstimator):
+    assert len(kind.load(f"{sys.argv[1]}/run").predict(events))
+assert not {"torch", "matplotlib"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code, STORED[-1]], check=True)

@@ -34,6 +34,7 @@ from wakeline.storage.layout import MODEL
 from wakeline.storage.model_files import DESCRIPTION, read_model
 from wakeline.storage.runs import Manifest, find_model, find_trained_run
 
+_SIMULATING = ("simulate", "demo")
 _FEW_SIMULATED_USERS = 10_000
 
 
@@ -41,7 +42,7 @@ def start(
     job: str, settings: Settings, output: str = "", run_id: str | None = None, **more: str | None
 ) -> None:
     run_id = checked_run_id(run_id)
-    if job not in ("simulate", "demo") and not settings.input.events:
+    if job not in _SIMULATING and not (settings.input.events or settings.input.format):
         raise WakelineError("Say where the events are, with --events PATH.")
     with showing_progress() as progress, explained(), _started(job, settings) as spark:
         jobs = Jobs(SparkBackend(spark, count_cores(spark)), HadoopFiles(spark), progress, output)
@@ -63,14 +64,18 @@ def start(
 def _started(job: str, settings: Settings) -> Iterator[SparkSession]:
     with ExitStack() as stack:
         with stage("Starting Spark"):
-            few = settings.simulate.users <= _FEW_SIMULATED_USERS
-            brief = job == "inspect" or (few and is_small(settings.input.events))
-            spark = stack.enter_context(spark_session(job, brief))
+            spark = stack.enter_context(spark_session(job, _is_brief(job, settings)))
             if not is_local(spark.sparkContext.master):
                 ship_package(spark)
                 on_hmmlearn = settings.trajectories.engine == "hmmlearn"
                 check_executors(spark, ["hmmlearn"] if on_hmmlearn else [])
         yield spark
+
+
+def _is_brief(job: str, settings: Settings) -> bool:
+    if job in _SIMULATING:
+        return settings.simulate.users <= _FEW_SIMULATED_USERS
+    return job == "inspect" or is_small(settings.input.events)
 
 
 @dataclass
@@ -84,13 +89,15 @@ class Jobs:
         self, job: str, run_id: str, settings: Settings, previous: str | None = None
     ) -> tuple[str, Manifest]:
         earlier = self._previous(previous, run_id) if previous else None
-        more = {"previous": earlier.run_id} if earlier else {}
 
         def work(attempt: Attempt) -> Manifest:
             outcome = run.train(job, *self._take_in(settings), settings, earlier)
             return self._publish(attempt, outcome, settings)
 
-        return self._once(run_id, request_of(job, settings, self._inputs(settings), **more), work)
+        request = request_of(
+            job, settings, self._inputs(settings), previous=earlier and earlier.run_id
+        )
+        return self._once(run_id, request, work)
 
     def score(self, run_id: str, settings: Settings, path: str) -> tuple[str, Manifest]:
         folder = find_model(self.files, self.files.absolute(path))

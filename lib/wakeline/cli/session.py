@@ -22,6 +22,9 @@ from wakeline.errors import WakelineError
 _SMALL_BYTES = 40 * 2**20
 _BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _EVERYWHERE = {
+    # Over TCP, a worker and the JVM that both send large batches can stall each other for good.
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.dir": "/tmp",  # YARN's own is too long a path for a socket
     "spark.buffer.size": str(2**19),
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "32768",
@@ -73,7 +76,7 @@ def spark_session(job: str, brief: bool = False) -> Iterator[SparkSession]:
 
 def is_small(paths: Sequence[str]) -> bool:
     """Whether these are local files or folders of little size in all."""
-    if not all(Path(path).exists() for path in paths):
+    if not paths or not all(Path(path).exists() for path in paths):
         return False
     files = (file for path in map(Path, paths) for file in chain([path], path.rglob("*")))
     sizes = accumulate(file.stat().st_size for file in files if file.is_file())
