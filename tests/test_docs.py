@@ -11,7 +11,7 @@ import pytest
 import wakeline
 from tests import settings_page
 from tests.runs import ROOT
-from wakeline.cli import commands, jobs
+from wakeline.cli import commands, starting
 from wakeline.cli.launch import split
 from wakeline.settings import load_settings
 
@@ -43,7 +43,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     wanted = [split(words[1:])[1] for words in typed if words[1] not in ("test", "export")]
     started = []
     monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(jobs, "start", lambda job, settings, **_: started.append(job))
+    monkeypatch.setattr(starting, "start", lambda job, settings, **_: started.append(job))
     for arguments in wanted:
         commands.wakeline.main(arguments, standalone_mode=False)
     assert started == [arguments[0] for arguments in wanted]

@@ -46,12 +46,13 @@ def packed_by(backend):
     return SparkFrames(backend, *frames).read(*HOW).packed
 
 
-@pytest.fixture(scope="module", params=["in process", "Spark"])
-def users(request):
+@pytest.fixture(scope="module", params=["in process", "Spark", "Spark on one machine"])
+def users(request, tmp_path_factory):
     if request.param == "in process":
         yield packed_here()
     else:
-        backend = SparkBackend(request.getfixturevalue("spark"), 2)
+        scratch = None if request.param == "Spark" else str(tmp_path_factory.mktemp("scratch"))
+        backend = SparkBackend(request.getfixturevalue("spark"), 2, scratch)
         yield packed_by(backend).keep()
         backend.release()
 
@@ -108,6 +109,15 @@ def test_spark_packs_the_same_users_from_batches_of_three_rows(spark):
     with configured(spark, "spark.sql.execution.arrow.maxRecordsPerBatch", "3"):
         found = packed_by(SparkBackend(spark, 5)).collect("user_id")
     assert found.to_pylist() == packed_here().collect("user_id").to_pylist()
+
+
+@pytest.mark.parametrize(("driver_bytes", "is_handed_over"), [(10**6, True), (1000, False)])
+def test_the_driver_gets_the_users_only_if_they_are_few(
+    spark, tmp_path, driver_bytes, is_handed_over
+):
+    users = packed_by(SparkBackend(spark, 2, str(tmp_path), driver_bytes))
+    assert isinstance(users, LocalBlocks) == is_handed_over
+    assert users.collect("user_id").to_pylist() == packed_here().collect("user_id").to_pylist()
 
 
 def test_result_rows_are_the_same_table(spark):

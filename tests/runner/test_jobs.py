@@ -11,7 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests import runs
 from wakeline import NotEnoughData, WakelineError, load_run
+from wakeline.backends.spark import SparkBackend
+from wakeline.runner.jobs import Jobs
 from wakeline.settings import load_settings
+from wakeline.sources.spark.inputs import SparkFiles
 from wakeline.storage.spark_tables import SparkTables
 
 
@@ -43,6 +46,20 @@ def test_a_lake_that_only_hadoop_can_read(spark, jobs_in, files, small, tmp_path
     shutil.copy(tmp_path / "events/0.parquet", tmp_path / "events/late.parquet")
     with pytest.raises(WakelineError, match=r"differs in its inputs.*new --run-id"):
         jobs.train("run", files, "first", settings)
+
+
+@pytest.mark.parametrize("driver_bytes", [0, 2**24], ids=["by the workers", "by the driver"])
+def test_one_machine_gives_the_same_tables(spark, small, tmp_path, driver_bytes):
+    (tmp_path / "scratch").mkdir()
+    backend = SparkBackend(spark, 2, str(tmp_path / "scratch"), driver_bytes)
+    jobs = Jobs(SparkTables(backend), str(tmp_path / "100% of: it"))
+    settings = load_settings(small.settings)
+    jobs.train("run", SparkFiles(backend), "here", settings, previous=str(small.run.path))
+    backend.release()
+    run = load_run(tmp_path / "100% of: it/here")
+    for name, expected in small.run.tables.items():
+        runs.assert_same_table(run.tables[name], expected)
+    assert len(run.tables["movement"]) == len(run.tables["trajectories"])
 
 
 def test_a_failed_write_leaves_the_previous_run_and_latest(

@@ -32,6 +32,8 @@ def main(data, output):
         return f"--events={data}/{kind}/events", f"--profiles={data}/{kind}/profiles"
 
     job("run", "parquet", *given("parquet"), "--set=exposure.sample=40")
+    # From here on the workers keep the users, as they do in a large job.
+    SparkSession.active().conf.set("spark.wakeline.partitions", 2)
     quick, before = runs.options(runs.QUICK), f"{output}/parquet"
     job("run", "csv", *given("csv"), *quick, f"--previous={before}", "--where=label <> 'quote'")
     job("score", "scored", *given("parquet"), f"--model={before}", "--until=2025-12-01")

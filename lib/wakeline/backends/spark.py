@@ -22,7 +22,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from wakeline.backends import tasks
 from wakeline.backends.blocks import Blocks, Feed, Receiver, Rows, Sender, Transform
-from wakeline.backends.local import LocalBlocks
+from wakeline.backends.cells import batches_in, content, to_cell
+from wakeline.backends.local import LocalBlocks, to_table
 from wakeline.backends.shipping import context_of
 from wakeline.backends.spark_errors import TOO_LARGE, explained
 
@@ -37,6 +38,10 @@ class SparkBackend:
     spark: SparkSession
     cores: int
     """How many tasks can run at once."""
+    scratch: str | None = None
+    """A folder for the blocks, if Spark runs on this machine alone."""
+    driver_bytes: int = 0
+    """A shuffle that leaves no more than this in `scratch` hands it all to the driver."""
     _kept: list[DataFrame] = field(default_factory=list)
 
     def stream(self, feeds: Sequence[Feed]) -> Blocks:
@@ -54,23 +59,40 @@ class SparkBackend:
     ) -> Mapping[str, Blocks]:
         wanted = self.spark.conf.get("spark.wakeline.partitions", None)
         waves = max(1, -(-size // (_INPUT_BYTES_A_TASK * self.cores)))
-        n_parts = int(wanted) if wanted else waves * self.cores
-        sent = [
-            feed.rows.mapInArrow(
-                partial(tasks.send, read=feed.read, sender=sender, n_parts=n_parts), tasks.SENT
-            )
+        # Input that the driver will get is not worth starting a second Python worker for.
+        n_parts = int(wanted or (1 if 4 * size < self.driver_bytes else waves * self.cores))
+        send = partial(tasks.send, n_parts=n_parts, scratch=self.scratch)
+        sent = _union(
+            feed.rows.mapInArrow(partial(send, read=feed.read, sender=sender), tasks.SENT)
             for feed, sender in senders
-        ]
-        parts = _union(sent).repartition(n_parts, "key")
-        cells = self.keep(
-            parts.mapInArrow(partial(tasks.receive, receiver=receive), tasks.RECEIVED)
         )
-        first, *others = (
-            SparkBlocks(self, cells.where(F.col("output") == name).select("block"), is_kept=True)
-            for name in outputs
-        )
-        first = replace(first, has_short_rows=all(feed.has_short_rows for feed, _ in senders))
-        return dict(zip(outputs, [LocalBlocks.of(*first.batches()), *others], strict=True))
+        step = partial(tasks.receive, receiver=receive, scratch=self.scratch)
+        cells = self.keep(sent.repartition(n_parts, "key").mapInArrow(step, tasks.RECEIVED))
+
+        # Cells that only name files are small, so all of them are fetched.
+        fetched = cells if self.scratch else cells.where(F.col("output") == outputs[0])
+        found = self.fetch(fetched, all(feed.has_short_rows for feed, _ in senders))
+        is_small = self.scratch and sum(map(len, map(content, found["block"]))) <= self.driver_bytes
+
+        def output(name: str) -> Blocks:
+            if name == outputs[0] or (is_small and not wanted):
+                return LocalBlocks.of(*batches_in(found["block"][found["output"] == name]))
+            own = cells.where(F.col("output") == name).select("block")
+            return SparkBlocks(self, own, is_kept=True)
+
+        return {name: output(name) for name in outputs}
+
+    def fetch(self, frame: DataFrame, has_short_rows: bool) -> pd.DataFrame:
+        unmeasured = self._batches_unmeasured() if has_short_rows else nullcontext()
+        with explained(), warnings.catch_warnings(), unmeasured:
+            # PySpark repeats any failure of the job as a warning, stack trace and all.
+            warnings.filterwarnings("ignore", "toPandas attempted Arrow")
+            try:
+                return cast(pd.DataFrame, frame.toPandas())
+            except Exception as error:
+                if TOO_LARGE not in str(error):
+                    raise
+                return pd.DataFrame(frame.toLocalIterator(), columns=frame.columns)
 
     def blocks(self, frame: DataFrame) -> Blocks:
         """Any DataFrame's rows."""
@@ -79,16 +101,16 @@ class SparkBackend:
     def spread(self, batch: pa.RecordBatch) -> Blocks:
         n_parts = max(min(self.cores, len(batch)), 1)
         shares = (batch.take(np.arange(part, len(batch), n_parts)) for part in range(n_parts))
-        cells = {"key": tasks.keys_of_parts(n_parts), "block": list(map(tasks.to_bytes, shares))}
+        cells = {"key": tasks.keys_of_parts(n_parts), "block": list(map(to_cell, shares))}
         frame = self.spark.createDataFrame(pd.DataFrame(cells), f"key int, {_BLOCK}")
         return SparkBlocks(self, frame.repartition(n_parts, "key").drop("key"))
 
     def frame(self, rows: Rows | pa.Table) -> DataFrame:
         """A result table as a DataFrame."""
-        if isinstance(rows, pa.Table):
+        if isinstance(rows, pa.Table) or isinstance(rows.blocks, LocalBlocks):
             # As cells, since Spark 3.5 takes no Arrow table, and pandas would change its types.
-            batches = rows.to_batches() or [pa.RecordBatch.from_pylist([], rows.schema)]
-            cells = _cells(self.spark, "block", map(tasks.to_bytes, batches))
+            batches = to_table(rows).to_batches() or [pa.RecordBatch.from_pylist([], rows.schema)]
+            cells = _cells(self.spark, "block", map(to_cell, batches))
             rows = Rows(SparkBlocks(self, cells), rows.schema)
         blocks = rows.blocks
         assert isinstance(blocks, SparkBlocks)
@@ -112,7 +134,7 @@ class SparkBackend:
         self._kept.clear()
 
     @contextmanager
-    def batches_unmeasured(self) -> Iterator[None]:
+    def _batches_unmeasured(self) -> Iterator[None]:
         """Spark 4 measures an Arrow batch after every row, which doubles the cost of short rows."""
         limit = self.spark.conf.get(_BATCH_BYTES, None)
         self.spark.conf.set(_BATCH_BYTES, str(2**31 - 1))
@@ -147,29 +169,21 @@ class SparkBlocks(Blocks):
     def keep(self) -> Blocks:
         if self.is_kept:
             return self
-        return SparkBlocks(self.backend, self.backend.keep(self._computed()), is_kept=True)
+        kept = self.backend.keep(self._computed(self.backend.scratch))
+        return SparkBlocks(self.backend, kept, is_kept=True)
 
     def spread(self, batch: pa.RecordBatch) -> Blocks:
         return self.backend.spread(batch)
 
     def batches(self) -> list[pa.RecordBatch]:
-        frame = self._computed()
-        unmeasured = self.backend.batches_unmeasured() if self.has_short_rows else nullcontext()
-        with explained(), warnings.catch_warnings(), unmeasured:
-            # PySpark repeats any failure of the job as a warning, stack trace and all.
-            warnings.filterwarnings("ignore", "toPandas attempted Arrow")
-            try:
-                cells = list(cast(pd.DataFrame, frame.toPandas())["block"])
-            except Exception as error:
-                if TOO_LARGE not in str(error):
-                    raise
-                cells = [row.block for row in frame.toLocalIterator()]
-        return list(tasks.from_cells(cells))
+        return list(batches_in(self.backend.fetch(self._computed(), self.has_short_rows)["block"]))
 
-    def _computed(self) -> DataFrame:
+    def _computed(self, scratch: str | None = None) -> DataFrame:
         if not self.steps:
             return self.source
-        return self.source.mapInPandas(partial(tasks.run, steps=self.steps), _BLOCK)
+        return self.source.mapInPandas(
+            partial(tasks.run, steps=self.steps, scratch=scratch), _BLOCK
+        )
 
 
 def count_cores(spark: SparkSession) -> int:

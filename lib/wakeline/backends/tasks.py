@@ -11,25 +11,17 @@ import pyarrow as pa
 from pyspark import TaskContext
 
 from wakeline.backends.blocks import Receiver, Sender, Transform
+from wakeline.backends.cells import Writer, batches_in, content, to_cell
 
 SENT = "key int, message binary"
 RECEIVED = "output string, block binary"
 
 
-def to_bytes(batch: pa.RecordBatch) -> bytes:
-    """Compressed, since the JVM copies a cell many times over whenever it passes through."""
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd")
-    with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
-        writer.write(batch)
-    return sink.getvalue().to_pybytes()
-
-
-def from_cells(cells: Iterable[Any]) -> Iterator[pa.RecordBatch]:
-    return filter(len, (batch for cell in cells for batch in pa.ipc.open_stream(cell)))
-
-
-def run(frames: Iterable[pd.DataFrame], steps: Sequence[Transform]) -> Iterator[pd.DataFrame]:
-    return _in_cells(_through(steps, (cell for frame in frames for cell in frame["block"])))
+def run(
+    frames: Iterable[pd.DataFrame], steps: Sequence[Transform], scratch: str | None
+) -> Iterator[pd.DataFrame]:
+    cells = (cell for frame in frames for cell in frame["block"])
+    return _in_cells(_through(steps, cells), scratch)
 
 
 def pair(
@@ -39,12 +31,12 @@ def pair(
         step(batch, pickle.loads(pickled))
         for frame in frames
         for cell, pickled in zip(frame["block"], frame["pickled"], strict=True)
-        for batch in from_cells([cell])
+        for batch in batches_in([cell])
     )
 
 
 def wrap(rows: Iterable[pa.RecordBatch], read: Transform) -> Iterator[pa.RecordBatch]:
-    return (pa.record_batch({"block": [to_bytes(batch)]}) for batch in read(rows))
+    return (pa.record_batch({"block": [to_cell(batch)]}) for batch in read(rows))
 
 
 def unwrap(
@@ -55,19 +47,27 @@ def unwrap(
 
 
 def send(
-    rows: Iterable[pa.RecordBatch], read: Transform, sender: Sender, n_parts: int
+    rows: Iterable[pa.RecordBatch],
+    read: Transform,
+    sender: Sender,
+    n_parts: int,
+    scratch: str | None,
 ) -> Iterator[pa.RecordBatch]:
     """Spark shuffles a few large messages far faster than many rows, and compresses them itself."""
     gc.freeze()
-    keys, context = keys_of_parts(n_parts), TaskContext.get()
+    keys, context, writer = keys_of_parts(n_parts), TaskContext.get(), Writer(scratch)
     for part, message in sender(read(rows), n_parts, context.partitionId() if context else 0):
-        yield pa.record_batch({"key": keys[part : part + 1], "message": [pickle.dumps(message, 5)]})
+        cell = writer.cell(pickle.dumps(message, 5))
+        yield pa.record_batch({"key": keys[part : part + 1], "message": [cell]})
 
 
-def receive(rows: Iterable[pa.RecordBatch], receiver: Receiver) -> Iterator[pa.RecordBatch]:
-    messages = [pickle.loads(cell.as_buffer()) for batch in rows for cell in batch["message"]]
+def receive(
+    rows: Iterable[pa.RecordBatch], receiver: Receiver, scratch: str | None
+) -> Iterator[pa.RecordBatch]:
+    cells = (cell.as_buffer() for batch in rows for cell in batch["message"])
+    messages, writer = [pickle.loads(content(cell)) for cell in cells], Writer(scratch)
     for output, batch in receiver(messages):
-        yield pa.record_batch({"output": [output], "block": [to_bytes(batch)]})
+        yield pa.record_batch({"output": [output], "block": [writer.block(batch)]})
 
 
 def keys_of_parts(n_parts: int) -> np.ndarray:
@@ -91,11 +91,13 @@ def keys_of_parts(n_parts: int) -> np.ndarray:
 def _through(steps: Sequence[Transform], cells: Iterable[Any]) -> Iterable[pa.RecordBatch]:
     # PySpark collects garbage after every task; this spares it the libraries loaded so far.
     gc.freeze()
-    batches: Iterable[pa.RecordBatch] = from_cells(cells)
+    batches: Iterable[pa.RecordBatch] = batches_in(cells)
     for step in steps:
         batches = step(batches)
     return batches
 
 
-def _in_cells(batches: Iterable[pa.RecordBatch]) -> Iterator[pd.DataFrame]:
-    return (pd.DataFrame({"block": [to_bytes(batch)]}) for batch in batches)
+def _in_cells(
+    batches: Iterable[pa.RecordBatch], scratch: str | None = None
+) -> Iterator[pd.DataFrame]:
+    return (pd.DataFrame({"block": [cell]}) for cell in map(Writer(scratch).block, batches))

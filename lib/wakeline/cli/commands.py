@@ -105,7 +105,7 @@ def _start(
             overrides[name if name == "seed" else f"input.{name}"] = value
     settings = load_settings(overrides, preset=preset, config=config)
 
-    from wakeline.cli.jobs import start
+    from wakeline.cli.starting import start
 
     start(job, settings, **given)
 

@@ -1,5 +1,6 @@
 """The jobs' Spark session. Whatever the user has configured wins over the defaults here."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -10,7 +11,6 @@ from importlib import import_module
 from itertools import accumulate, chain
 from pathlib import Path
 
-import pyarrow as pa
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
@@ -29,6 +29,7 @@ DEFAULTS = {
     "spark.buffer.size": str(2**19),
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.ansi.enabled": "true",  # as from Spark 4 on, so that --where has one meaning
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # as Python writes them
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "32768",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
@@ -55,7 +56,7 @@ def spark_session(
         # The optimising compiler would take a third of a small job's time, and not repay it.
         options = os.environ.get("SPARK_SUBMIT_OPTS", "")
         os.environ["SPARK_SUBMIT_OPTS"] = f"-XX:TieredStopAtLevel=1 {options}"
-    with ThreadPoolExecutor(1) as background:
+    with _without_collection(), ThreadPoolExecutor(1) as background:
         # A failed import is left for the module's first use to report.
         for module in modules:
             background.submit(import_module, module)
@@ -66,6 +67,17 @@ def spark_session(
     finally:
         with suppress(Py4JError, OSError):
             spark.stop()
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Imports make many objects and no garbage, so the collector is spared them, now and later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _start(job: str) -> SparkSession:
@@ -115,6 +127,7 @@ def _connect() -> None:
 
 def _use_all_cores(given: SparkConf) -> None:
     """spark-submit limits the driver to one thread, even where it has a machine to itself."""
+    import pyarrow as pa
     from joblib import cpu_count
 
     in_cluster = given.get("spark.submit.deployMode") == "cluster"

@@ -1,15 +1,21 @@
 """A run's large tables, written and read by Spark's executors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import functions as F
 
 from wakeline.backends.blocks import Blocks, Rows
+from wakeline.backends.local import LocalBlocks
 from wakeline.backends.shipping import is_local
 from wakeline.backends.spark import SparkBackend
 from wakeline.errors import WakelineError
+from wakeline.storage.files import LocalFiles
 from wakeline.storage.hadoop import HadoopFiles, escaped
+from wakeline.storage.tables import LocalTables, write_parts, write_table
 
 _PROBES_A_CORE = 4
 
@@ -31,7 +37,18 @@ class SparkTables:
             )
 
     def write(self, folder: str, rows: Rows) -> None:
-        self.backend.frame(rows).write.parquet(folder)
+        """Where Python can reach the folder it writes the files, far faster than the JVM."""
+        path = folder.removeprefix("file:")
+        is_here = self.backend.scratch and path != folder
+        if isinstance(rows.blocks, LocalBlocks):
+            LocalTables(LocalFiles() if is_here else self.files).write(path, rows)
+        elif is_here:
+            written = rows.blocks.map_tasks(partial(_write_own, folder=path, schema=rows.schema))
+            self.backend.frame(Rows(written, rows.schema)).collect()
+            if not Path(path).exists():
+                write_table(LocalFiles(), path, rows.schema.empty_table())
+        else:
+            self.backend.frame(rows).write.parquet(folder)
 
     def read(self, folder: str, columns: list[str]) -> Blocks:
         return self.backend.blocks(self.backend.spark.read.parquet(escaped(folder)).select(columns))
@@ -40,3 +57,14 @@ class SparkTables:
         columns = [F.col(name).alias(new) for name, new in renamed.items()]
         stored = self.backend.spark.read.parquet(escaped(folder)).select("user_id", *columns)
         return self.backend.outer_join(rows, stored)
+
+
+def _write_own(
+    batches: Iterable[pa.RecordBatch], folder: str, schema: pa.Schema
+) -> list[pa.RecordBatch]:
+    """The files are named after the task, so one that is run again replaces its own."""
+    context = TaskContext.get()
+    assert context is not None
+    rows = Rows(LocalBlocks(lambda: batches), schema)
+    write_parts(LocalFiles(), folder, rows, f"{context.partitionId():05d}-")
+    return []

@@ -41,10 +41,8 @@ class LocalTables:
         pass
 
     def write(self, folder: str, rows: Rows) -> None:
-        """One file at a time, so that a table need not fit in memory."""
         write_table(self.files, folder, rows.schema.empty_table())
-        for part, batch in enumerate(chunks(pieces(rows), _PART_BYTES)):
-            write_table(self.files, folder, pa.table(batch), part)
+        write_parts(self.files, folder, rows)
 
     def read(self, folder: str, columns: list[str]) -> Blocks:
         return LocalBlocks.of(*read_table(folder, columns).to_batches())
@@ -64,10 +62,18 @@ class LocalTables:
         return LocalBlocks.of(*joined.combine_chunks().to_batches())
 
 
-def write_table(files: Files, folder: str, table: pa.Table, part: int = 0) -> None:
+def write_parts(files: Files, folder: str, rows: Rows, prefix: str = "") -> None:
+    """One file at a time, so that a table need not fit in memory."""
+    for number, batch in enumerate(chunks(pieces(rows), _PART_BYTES)):
+        write_table(files, folder, pa.table(batch), f"{prefix}{number:05d}")
+
+
+def write_table(files: Files, folder: str, table: pa.Table, part: str = "00000") -> None:
     pq.write_table(table, sink := pa.BufferOutputStream())
-    files.write(f"{folder}/part-{part:05d}.parquet", sink.getvalue().to_pybytes())
+    files.write(f"{folder}/part-{part}.parquet", sink.getvalue().to_pybytes())
 
 
-def read_table(local_folder: str, columns: list[str] | None = None) -> pa.Table:
-    return pq.read_table(local_folder, columns=columns, partitioning=None)
+def read_table(local_folder: str, columns: list[str] | None = None, **equal: object) -> pa.Table:
+    """Only the rows in which the named columns have these values are read."""
+    filters = [(column, "=", value) for column, value in equal.items()] or None
+    return pq.read_table(local_folder, columns=columns, filters=filters, partitioning=None)
