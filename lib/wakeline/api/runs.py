@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from wakeline.api.explanation import Explanation, explain
 from wakeline.errors import WakelineError
@@ -85,8 +84,7 @@ class Run:
         if name not in self.tables:
             return None
         require_parts(LocalFiles(), str(self.path), self._manifest, name)
-        filters = [(column, "=", value) for column, value in equal.items()] or None
-        rows = pq.read_table(self.path / name, filters=filters, partitioning=None)
+        rows = read_table(str(self.path / name), None, **equal)
         return rows.to_pandas() if len(rows) else None
 
     def _read(self, name: str) -> pa.Table:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wakeline.insights.intervals import Z_95
 from wakeline.report.privacy import Row
 from wakeline.report.results import Results
 
@@ -85,7 +86,7 @@ def _log_rates(reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Gives each topic's log rate, and the standard error that its interval implies.
     """
     middle, low, high = np.log(-np.log1p(-reach.clip(1e-4, 1 - 1e-4)))
-    return middle, (high - low) / (2 * 1.96)
+    return middle, (high - low) / (2 * Z_95)
 
 
 def groupings(run: Results) -> list[Breakdown]:

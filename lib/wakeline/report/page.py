@@ -24,7 +24,8 @@ _GROUP_ID = re.compile(r'<g id="[^"]*"')
 
 def render(manifest: Manifest, tables: Mapping[str, pa.Table]) -> bytes:
     results = Results(manifest, tables)
-    charts = charts_of(results)
+    shaded = grids(results)
+    charts = charts_of(results, shaded)
 
     def svg(name: str) -> Markup:
         document = charts[name].svg(salt=name)
@@ -43,7 +44,7 @@ def render(manifest: Manifest, tables: Mapping[str, pa.Table]) -> bytes:
         pages.get_template("page.html")
         .render(
             headlines=headlines(results),
-            grids=grids(results),
+            grids=shaded,
             groupings=groupings(results),
             voice_grid=voice_grid,
             changed_settings=changed_settings(manifest),

@@ -1,18 +1,18 @@
 """A grid of numbers as a chart, for use outside the page."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
 from wakeline.report.figures.canvas import WIDTH, Chart, Plan, height_for
-from wakeline.report.grids import ShadedTable, grids
-from wakeline.report.results import Results
+from wakeline.report.grids import ShadedTable
 from wakeline.report.wording import short
 
 
-def plan(run: Results) -> Plan:
-    return {name: partial(_draw, grid) for name, grid in grids(run).items()}
+def plan(grids: Mapping[str, ShadedTable]) -> Plan:
+    return {name: partial(_draw, grid) for name, grid in grids.items()}
 
 
 def _draw(grid: ShadedTable) -> Chart:
