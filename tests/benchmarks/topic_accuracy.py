@@ -4,8 +4,8 @@
     python -m tests.benchmarks.topic_accuracy --data DIR --jobs
 
 DIR holds `physics` and `byr-forum`, whose events.parquet have `true_topics`, and `reddit-college`,
-whose events have `thread_id`. `bertopic` needs its extra. Encoding is slow, so it is judged on
-10,000 posts of random threads, and each text is encoded once for all seeds.
+whose events have `thread_id`. `bertopic` needs its extra. Encoding is slow, so each text is encoded
+once for all seeds.
 """
 
 import argparse
@@ -32,7 +32,6 @@ from wakeline.topics import embedding
 METHODS = ["themes", "tfidf", "nmf", "lda", *(["bertopic"] if find_spec("bertopic") else [])]
 TARGETS = {"physics": "F1 0.34", "reddit-college": "kappa 0.20", "byr-forum": "F1 above others"}
 _TAGS = 40
-_ENCODED = 10_000
 
 
 def tag_f1(posts, found):
@@ -122,11 +121,9 @@ def main():
     print("| data | target | method | mean | seeds | agreement | posts a CPU second |")
     print("|" + " --- |" * 7)
     for name in options.only:
-        events, all_posts, measure = split(pd.read_parquet(options.data / name / "events.parquet"))
+        events, posts, measure = split(pd.read_parquet(options.data / name / "events.parquet"))
         for method in options.methods:
-            posts, found, seconds, encoded[:] = all_posts, [], 0, [0, 0.0]
-            if method == "bertopic":
-                posts = posts.iloc[np.argsort(stable_hashes(posts.thread_id))[:_ENCODED]]
+            found, seconds, encoded[:] = [], 0, [0, 0.0]
             for seed in range(options.seeds):
                 finder = TopicFinder(method, 50, seed=seed).fit(events)
                 start = time.process_time()
