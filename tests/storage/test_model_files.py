@@ -33,7 +33,7 @@ def test_objects_are_never_pickled(tmp_path):
         ("model.json", lambda content: content[:-9], "damaged"),
         ("model.json", lambda content: b"[]", "damaged"),
         ("model.json", lambda content: content.replace(b'"seed": 0', b'"seed": 4'), "damaged"),
-        ("model.json", lambda content: content.replace(b'"format": 2', b'"format": 9'), "Upgrade"),
+        ("model.json", lambda content: content.replace(b'"format": ', b'"format": 9'), "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_model_is_named_as_such(folder, name, change, message):

@@ -68,6 +68,16 @@ def test_a_wide_continuum_is_cut_into_segments_and_called_so():
     assert "continuum" in run.results.summary.notes[-1]
 
 
+def test_a_small_group_does_not_keep_a_wide_continuum_from_being_cut():
+    random = np.random.default_rng(0)
+    varied = [random.choice(3, 300, p=random.dirichlet([2, 2, 2])) for _ in range(300)]
+    bots = [np.arange(300) % 3 * (random.random(300) < 0.95) for _ in range(15)]
+    run = found_in([*varied, *bots])
+    assert planted.best_f1(np.arange(315) >= 300, run.clusters) == 1
+    assert np.bincount(run.clusters).max() < 200
+    assert run.summary["chosen_by"] == "segments"
+
+
 @pytest.mark.parametrize("clusters", ["auto", 3])
 def test_a_far_off_user_has_low_confidence_and_no_cluster(clusters):
     sequences, groups = planted.rhythms([30] * 3)

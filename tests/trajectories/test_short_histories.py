@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from tests.trajectories import planted
-from tests.trajectories.running import analyse, events_of, score
+from tests.trajectories.running import analyse, events_of, score, timed
 
 
 def ten(count, _):
@@ -50,3 +50,23 @@ def test_first_events_are_studied_and_described():
     assert adjusted_rand_score(np.arange(60) % 2, run.clusters) == 1
     assert "starts with “question”" in run.table("clusters")["description"][run.clusters[0]].as_py()
     assert analyse(events, max_events=5).summary["clusters"] == 1
+
+
+def test_users_who_keep_to_one_label_each_are_told_apart():
+    random = np.random.default_rng(0)
+    main = np.arange(3).repeat(100)
+    sequences = np.tile(main[:, None], 12)
+    for user in random.choice(len(main), 60, replace=False):
+        sequences[user, -random.integers(1, 4) :] = random.integers(3)
+    assert adjusted_rand_score(main, analyse(events_of(sequences), clusters=3).clusters) >= 0.95
+
+
+def test_the_hours_of_a_few_sittings_do_not_outvote_the_label():
+    random = np.random.default_rng(0)
+    groups = np.arange(2).repeat(150)
+    sequences = (random.random((300, 12)) < np.where(groups, 0.85, 0.15)[:, None]).astype(int)
+    sittings = 24 * np.arange(0, 9, 3) + random.uniform(0, 24, (300, 1))
+    seconds = 3600 * sittings.repeat(4, axis=1) + 60 * np.arange(12)
+    run = analyse(timed(sequences, seconds), clusters=2)
+    assert "hour" in run.summary["channels"]
+    assert adjusted_rand_score(groups, run.clusters) >= 0.85

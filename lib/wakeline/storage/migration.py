@@ -1,9 +1,10 @@
-"""A model of format 1, as the JSON values of format 2.
+"""A model of an earlier format, as the JSON values of today's.
 
-Format 1 did not say what kind each object was, and left some constants in the code. They are
-filled in here with the values that they had, so that the model gives the results that it gave.
+Format 1 did not say what kind each object was, and each format left some constants in the code.
+They are filled in here with the values that they had, so that a model gives the results it gave.
 """
 
+import json
 from typing import Any
 
 from wakeline.hashing import stable_hashes
@@ -12,7 +13,25 @@ from wakeline.storage.codec import KIND
 Plain = dict[str, Any]
 
 
-def from_format_1(model: Plain) -> Plain:
+_ADDED_IN_FORMAT_3: dict[str, Plain] = {"users": {"power": 1}}
+
+
+def migrated(model: Plain, version: int) -> Plain:
+    if version < 2:
+        model = _from_format_1(model)
+    if version < 3:
+        model = _with_added(model, _ADDED_IN_FORMAT_3)
+    return model
+
+
+def _with_added(model: Plain, fields: dict[str, Plain]) -> Plain:
+    """Every object gets the `fields` of its kind."""
+    return json.loads(
+        json.dumps(model), object_hook=lambda old: old | fields.get(old.get(KIND, ""), {})
+    )
+
+
+def _from_format_1(model: Plain) -> Plain:
     return _as(
         "model",
         model,

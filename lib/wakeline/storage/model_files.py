@@ -12,7 +12,7 @@ from wakeline.model import Model
 from wakeline.storage.codec import decode, encode
 from wakeline.storage.files import Files
 from wakeline.storage.layout import MODEL_ARRAYS, MODEL_DESCRIPTION
-from wakeline.storage.migration import from_format_1
+from wakeline.storage.migration import migrated
 from wakeline.storage.schema import FORMAT_VERSION
 
 
@@ -45,7 +45,7 @@ def read_model(files: Files, folder: str) -> Model:
     if _digest(plain, content) != description.get("sha256"):
         raise damaged("its files do not match their checksum")
     arrays = np.load(io.BytesIO(content), allow_pickle=False)
-    return decode(from_format_1(plain) if version == 1 else plain, arrays)
+    return decode(migrated(plain, version), arrays)
 
 
 def _digest(plain: Any, content: bytes) -> str:

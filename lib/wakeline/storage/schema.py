@@ -1,4 +1,4 @@
-"""The stored model, format 2: every kind of object in it, and the fields of each.
+"""The stored model, format 3: every kind of object in it, and the fields of each.
 
 The names on the left of each entry are the format, and must not change. To rename an attribute
 in the code, write its field as `stored_name=attribute`. To add or remove a field, raise
@@ -39,14 +39,18 @@ from wakeline.trajectories.clustering.clusters import Clusters
 from wakeline.trajectories.clustering.distance import Fitted
 from wakeline.trajectories.clustering.fitter import Fitter
 from wakeline.trajectories.clustering.mixture import Mixture
-from wakeline.trajectories.clustering.spectral import AdaptiveEmbedding, PaperEmbedding
+from wakeline.trajectories.clustering.spectral import (
+    AdaptiveEmbedding,
+    PaperEmbedding,
+    WideEmbedding,
+)
 from wakeline.trajectories.clustering.users import Fitters, Users
 from wakeline.trajectories.habits import Norms, Symbols
 from wakeline.trajectories.model import TrajectoryModel
 from wakeline.users.profiles import Column, ProfileBits
 from wakeline.users.roles import RoleRule
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Kind(NamedTuple):
@@ -59,6 +63,7 @@ class Kind(NamedTuple):
         return {f.partition("=")[0]: f.rpartition("=")[2] for f in self.fields.split()}
 
 
+_LOCAL_SCALING = "weights projection eigenvalues nearest scales floor scale_share noise_share"
 KINDS = {
     "model": Kind(Model, "seed roles=rule window history tail_share input trajectories exposure"),
     "role_rule": Kind(RoleRule, "lurker_rate engager_rate min_span_days latest_posts"),
@@ -81,7 +86,7 @@ KINDS = {
         "channels tie_size min_events max_events align place_short polarised_share subset",
     ),
     "fitters": Kind(Fitters, "channels"),
-    "users": Kind(Users, "channels weights"),
+    "users": Kind(Users, "channels weights power"),
     "fitter": Kind(
         Fitter,
         "start_prior transition_prior emission_prior start seed engine restarts max_iter tol "
@@ -93,10 +98,8 @@ KINDS = {
     "markov_chains": Kind(MarkovChains, "order log_probabilities"),
     "mixture": Kind(Mixture, "components weights"),
     "paper_embedding": Kind(PaperEmbedding, "weights projection eigenvalues"),
-    "adaptive_embedding": Kind(
-        AdaptiveEmbedding,
-        "weights projection eigenvalues nearest scales floor scale_share noise_share",
-    ),
+    "adaptive_embedding": Kind(AdaptiveEmbedding, _LOCAL_SCALING),
+    "wide_embedding": Kind(WideEmbedding, _LOCAL_SCALING),
     "clusters": Kind(
         Clusters,
         "shares pooled mixture by_likelihood centres prototypes prototype_clusters variance "

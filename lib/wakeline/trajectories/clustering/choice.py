@@ -57,10 +57,11 @@ def choose(
     clusters: int | None,
 ) -> Choice:
     """`clusters` clusters; else the groups, or segments of a wide continuum, or one cluster."""
-    seed, groups = sample.seed, method.groups(sample)
-    n_groups, by_gaps = int(groups.max()) + 1, method.finds_groups_by == "gaps"
-    counts = sorted({*range(1, min(_MOST_LISTED, len(users)) + 1), n_groups, clusters or 1})
-    found = {k: method.partition(sample, groups, k, _TRIAL_STARTS) for k in counts}
+    seed, groups, by_gaps = sample.seed, method.groups(sample), method.finds_groups_by == "gaps"
+    parts = _with_segments(groups, users, sample) if by_gaps else groups
+    n_parts = int(parts.max()) + 1
+    counts = sorted({*range(1, min(_MOST_LISTED, len(users)) + 1), n_parts, clusters or 1})
+    found = {k: method.partition(sample, parts, k, _TRIAL_STARTS) for k in counts}
     found = {k: labels for k, labels in found.items() if labels.max() + 1 == k}
     if clusters is not None and clusters not in found:
         raise NotEnoughData(
@@ -72,14 +73,14 @@ def choose(
     simulated = _single_population(some, sample.fitters)
     everyone = np.zeros(len(users), np.int64)
     eigengaps = dict(enumerate(embedding.eigengaps.tolist(), start=1))
-    k = clusters or max(count for count in found if count <= n_groups)
+    k = clusters or max(count for count in found if count <= n_parts)
     continuum = by_gaps and not clusters and k == 1 and not sample.signatures.homogeneous(everyone)
     if continuum and _excess_distance(some, simulated) >= _LARGE_DISTANCE:
         k = max(found, key=lambda count: eigengaps.get(count, 0) if count > 1 else -1)
     if k > 1:
-        found[k] = method.partition(sample, groups, k, _FINAL_STARTS)
+        found[k] = method.partition(sample, parts, k, _FINAL_STARTS)
 
-    stability = _stability(method, sample, found, n_groups > 1)
+    stability = _stability(method, sample, found, n_parts > 1)
     by_chance = _points_of(simulated, embedding)
     table = [
         {
@@ -106,6 +107,25 @@ def choose(
     )
 
 
+def _with_segments(groups: np.ndarray, users: Users, sample: EmbeddedUsers) -> np.ndarray:
+    """The groups, with the largest cut up if it is only a wide continuum left by the others.
+
+    It is cut into as many segments as k-means would give it, out of one cluster for each group.
+    """
+    n_groups, largest = groups.max() + 1, np.bincount(groups).argmax()
+    plain = k_means(sample.points, n_groups, sample.seed, _TRIAL_STARTS)
+    count = np.count_nonzero(centroids(np.eye(n_groups)[groups], plain).argmax(axis=1) == largest)
+    rows = np.flatnonzero(groups == largest)
+    if count < 2 or sample.signatures.take(rows).real_share(np.zeros_like(rows)) <= 0.5:
+        return groups
+    some = users.take(rows).first(_SIMULATED_USERS)
+    if _excess_distance(some, _single_population(some, sample.fitters)) < _LARGE_DISTANCE:
+        return groups
+    parts = groups.copy()
+    parts[rows] = n_groups + k_means(sample.points[rows], int(count), sample.seed, _FINAL_STARTS)
+    return np.unique(parts, return_inverse=True)[1]
+
+
 def _single_population(users: Users, fitters: Fitters) -> Users:
     """A parametric bootstrap: users of the same lengths, all drawn from one HMM a channel."""
     everyone, channels = np.zeros(len(users), np.int64), []
@@ -119,7 +139,8 @@ def _single_population(users: Users, fitters: Fitters) -> Users:
 
 def _excess_distance(users: Users, simulated: Users) -> float:
     """The mean distance beyond chance, as a share of the entropy of an event."""
-    entropy = -users.mean([each.own / each.sequences.lengths for each in simulated.channels]).mean()
+    entropies = [np.abs(each.own) / each.sequences.lengths for each in simulated.channels]
+    entropy = users.mean(entropies).mean()
     return (users.distances_to(users).mean() - simulated.distances_to(simulated).mean()) / entropy
 
 

@@ -6,7 +6,6 @@ chooses how many there are, as it errs towards too few; AIC then chooses their k
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from operator import attrgetter
 
 import numpy as np
@@ -45,6 +44,11 @@ class Classes:
         return 2 * self.parameters - 2 * self.log_likelihood
 
     @property
+    def icl(self) -> float:
+        """AIC with a penalty for unsure memberships (Biernacki, Celeux and Govaert, 2000)."""
+        return self.aic - 2 * (self.posterior * np.log(self.posterior + 1e-300)).sum()
+
+    @property
     def bic(self) -> float:
         return self.parameters * np.log(len(self.posterior)) - 2 * self.log_likelihood
 
@@ -64,6 +68,25 @@ def fit_classes(histories: Histories, fitters: Fitters, k: int, starts: int) -> 
     return min(_candidates(histories, fitters, k, starts), key=attrgetter("aic"))
 
 
+def crisper_classes(
+    histories: Histories, fitters: Fitters, labels: np.ndarray, starts: int
+) -> Classes | None:
+    """Those that EM finds from `labels` or from random starts, whichever ICL prefers.
+
+    A sticky chain fits users who each keep to another label as well as one chain for each label
+    does. Random starts end in the former, which does not tell those users apart.
+    """
+    from_labels = classes_from(histories, fitters, labels, starts)
+    rivals = [fit_classes(histories, fitters, labels.max() + 1, starts), from_labels]
+    return min(useful(rivals, histories, fitters), key=attrgetter("icl"), default=None)
+
+
+def useful(found: list[Classes], histories: Histories, fitters: Fitters) -> list[Classes]:
+    """Those that fit no worse than one class, and in which each class is someone's likeliest."""
+    one = fit_classes(histories, fitters, 1, 1)
+    return [c for c in found if c.aic <= one.aic and c.labels.max() + 1 == c.posterior.shape[1]]
+
+
 def _candidates(histories: Histories, fitters: Fitters, k: int, starts: int) -> list[Classes]:
     """Chains of each order start from the best of some short runs; HMMs from those of order 1."""
     random, found = np.random.default_rng(fitters.lead.seed), []
@@ -71,26 +94,29 @@ def _candidates(histories: Histories, fitters: Fitters, k: int, starts: int) -> 
         drawn = (random.dirichlet(np.ones(k), len(histories)) for _ in range(starts))
         trials = (em.run(posterior, _TRIAL_ROUNDS) for posterior in drawn)
         found.append(em.run(max(trials, key=lambda c: c.log_likelihood).posterior, _MOST_ROUNDS))
-    hmms = _hmm_rounds(histories, fitters, found[:2][-1].posterior)
-    return [*found, *islice(hmms, min((starts + 1) // 2, _HMM_ROUNDS))]
+    return [*found, *_hmm_rounds(histories, fitters, found[:2][-1].posterior, starts)]
 
 
-def classes_from(histories: Histories, fitters: Fitters, labels: np.ndarray) -> Classes:
-    """EM from these labels, with one class for each."""
+def classes_from(
+    histories: Histories, fitters: Fitters, labels: np.ndarray, starts: int
+) -> Classes:
+    """EM from these labels, with one class for each, and as much effort as for so many `starts`."""
     members = np.eye(labels.max() + 1)[labels]
     chains = (em.run(members, _MOST_ROUNDS) for em in _chains_by_order(histories, fitters))
-    hmms = islice(_hmm_rounds(histories, fitters, members), _HMM_ROUNDS)
+    hmms = _hmm_rounds(histories, fitters, members, starts)
     return min([*chains, *hmms], key=attrgetter("aic"))
 
 
-def _hmm_rounds(histories: Histories, fitters: Fitters, posterior: np.ndarray) -> Iterator[Classes]:
+def _hmm_rounds(
+    histories: Histories, fitters: Fitters, posterior: np.ndarray, starts: int
+) -> Iterator[Classes]:
     """Stochastic EM: each round draws every user's class, and fits an HMM to each class.
 
     HMMs need far fewer parameters than chains where there are many symbols. They also explain one
     population with hidden streaks, for which chains would need several classes.
     """
     random, k = np.random.default_rng(fitters.lead.seed), posterior.shape[1]
-    while True:
+    for _ in range(min((starts + 1) // 2, _HMM_ROUNDS)):
         labels = (posterior.cumsum(axis=1) > random.random((len(posterior), 1))).argmax(axis=1)
         if not (sizes := np.bincount(labels, minlength=k)).all():
             return

@@ -7,17 +7,29 @@ import numpy as np
 
 from wakeline.trajectories.clustering.fitter import Fitter
 from wakeline.trajectories.clustering.landmarks import thin_copies
-from wakeline.trajectories.clustering.latent_classes import classes_from, count_classes, fit_classes
+from wakeline.trajectories.clustering.latent_classes import (
+    classes_from,
+    count_classes,
+    crisper_classes,
+    fit_classes,
+    useful,
+)
 from wakeline.trajectories.clustering.mixture import Mixture, refine
 from wakeline.trajectories.clustering.partition import (
     EmbeddedUsers,
     find_groups,
     k_means,
     needed_groups,
+    settled,
     silhouette,
 )
 from wakeline.trajectories.clustering.signatures import centroids
-from wakeline.trajectories.clustering.spectral import AdaptiveEmbedding, Embedding, PaperEmbedding
+from wakeline.trajectories.clustering.spectral import (
+    AdaptiveEmbedding,
+    Embedding,
+    PaperEmbedding,
+    WideEmbedding,
+)
 from wakeline.trajectories.clustering.users import Histories
 
 _FEW_EVENTS = 30
@@ -85,10 +97,11 @@ class Adaptive(Method):
     def partition(
         self, sample: EmbeddedUsers, groups: np.ndarray, k: int, starts: int
     ) -> np.ndarray:
-        """K-means favours clusters of one size, so the groups with gaps between them compete."""
+        """K-means favours clusters of one size, so the groups with gaps between them come first."""
         points, seed = sample.points, sample.seed
-        if k == groups.max() + 1 and (k == 1 or sample.signatures.homogeneous(groups)):
-            return groups
+        if k == groups.max() + 1:
+            is_final = k == 1 or sample.signatures.homogeneous(groups)
+            return groups if is_final else settled(points, groups)
         plain = k_means(points, k, seed, starts)
         if k > groups.max() + 1:
             return self._or_classes(sample, plain) if starts >= _MOST_EM_STARTS else plain
@@ -115,11 +128,12 @@ class Adaptive(Method):
 
 
 class LatentClasses(Method):
-    """The default where most users have few events. The embedding then only serves the charts.
+    """The default where most users have few events.
 
     It learns from a few events of every user, or the longest histories would decide alone.
     """
 
+    embedding = WideEmbedding
     finds_groups_by = "likelihood"
 
     def learned_from(self, histories: Histories) -> tuple[np.ndarray, np.ndarray]:
@@ -136,17 +150,27 @@ class LatentClasses(Method):
     def partition(
         self, sample: EmbeddedUsers, groups: np.ndarray, k: int, starts: int
     ) -> np.ndarray:
-        if k == groups.max() + 1:
-            return groups
-        histories = sample.histories.latest(_FEW_EVENTS)
-        labels = fit_classes(histories, sample.fitters, k, min(starts, _MOST_EM_STARTS)).labels
-        # With more classes than the data has, some are nobody's likeliest.
-        return labels if labels.max() + 1 == k else k_means(sample.points, k, sample.seed, starts)
+        plain = k_means(sample.points, k, sample.seed, starts)
+        if k == 1 or self._has_several_channels(sample):
+            return plain
+        histories, fitters = sample.histories.latest(_FEW_EVENTS), sample.fitters
+        classes = crisper_classes(histories, fitters, plain, min(starts, _MOST_EM_STARTS))
+        return classes.labels if classes else plain
 
     def mixture(self, sample: EmbeddedUsers, labels: np.ndarray) -> Mixture | None:
-        mixture = classes_from(sample.histories.latest(_FEW_EVENTS), sample.fitters, labels).mixture
-        used = np.unique(mixture.posterior(sample.histories).argmax(axis=1))
-        return mixture if len(used) == labels.max() + 1 else None
+        if labels.any() and self._has_several_channels(sample):
+            return None
+        histories = sample.histories.latest(_FEW_EVENTS)
+        classes = classes_from(histories, sample.fitters, labels, _MOST_EM_STARTS)
+        used = np.unique(classes.mixture.posterior(sample.histories).argmax(axis=1))
+        is_whole = len(used) == labels.max() + 1
+        is_useful = not labels.any() or useful([classes], histories, sample.fitters)
+        return classes.mixture if is_whole and is_useful else None
+
+    def _has_several_channels(self, sample: EmbeddedUsers) -> bool:
+        """Then classes give only the number of clusters: by likelihood, the hours of one sitting
+        would outvote every other channel."""
+        return len(sample.fitters.channels) > 1
 
 
 def method_for(name: str, lengths: np.ndarray) -> Method:

@@ -77,6 +77,13 @@ def k_means(
     return np.unique(labels, return_inverse=True)[1]
 
 
+def settled(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The labels after k-means from their own centres, which only moves the borders."""
+    from sklearn.cluster import k_means as lloyd
+
+    return lloyd(points.round(9), labels.max() + 1, init=centroids(points, labels), n_init=1)[1]
+
+
 def silhouette(points: np.ndarray, labels: np.ndarray) -> float:
     """The mean over the first users; 0 where it is not defined."""
     from sklearn.metrics import silhouette_score

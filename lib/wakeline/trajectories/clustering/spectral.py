@@ -154,6 +154,13 @@ class AdaptiveEmbedding(Embedding):
         return self.scale_share / np.vecdot(1 / (denoised + self.floor), self.weights)
 
 
+@dataclass(frozen=True, eq=False)
+class WideEmbedding(AdaptiveEmbedding):
+    """For short sequences. Many are the same, and a narrow kernel would join only the copies."""
+
+    scale_share: float = 1.0
+
+
 def equal_weights(count: int) -> np.ndarray:
     return np.full(count, 1 / count)
 

@@ -40,6 +40,9 @@ class Users:
     channels: list[Fitted]
     weights: np.ndarray | None = None
     """Of each channel in anyone's distance to these users, summing to 1. None: all count alike."""
+    power: float = 0.5
+    """Of the mean over channels. Distances are like squares, so at 1 the one channel in which a
+    user is extreme would decide alone."""
 
     def __len__(self) -> int:
         return len(self.lead)
@@ -61,14 +64,15 @@ class Users:
     def distances_to(
         self, others: "Users", per_event: bool = True, engine: Engine = "numba"
     ) -> np.ndarray:
-        """These users × `others`: the weighted mean of the channels' distances."""
+        """These users × `others`: the weighted power mean of the channels' distances."""
         pairs = zip(self.channels, others.channels, strict=True)
         return others.mean([distances(rows, columns, per_event, engine) for rows, columns in pairs])
 
     def mean(self, by_channel: list[np.ndarray]) -> np.ndarray:
         if len(by_channel) == 1:
             return by_channel[0]
-        return np.average(by_channel, axis=0, weights=self.weights)
+        raised = [values**self.power for values in by_channel]
+        return np.average(raised, axis=0, weights=self.weights) ** (1 / self.power)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,11 +22,15 @@ def weighted(users: Users) -> tuple[Users, Signatures]:
     if len(signatures) == 1:
         return users, signatures[0]
     real = np.array([each.real_share(np.zeros(len(users), np.int64)) for each in signatures])
-    means = np.array([square.mean() for square in _squares(users)])
-    # A channel in which everyone is alike has no scale to divide by.
-    weights = np.where(means > 1e-6, (real + _LEAST_REAL_SHARE) / (means + 1e-6), 1e-6)
-    weights /= weights.sum()
-    return replace(users, weights=weights), joined(signatures, weights)
+    means = np.array([terms.mean() for terms in _terms(users)])
+
+    def over(scales: np.ndarray) -> np.ndarray:
+        # A channel in which everyone is alike has no scale to divide by.
+        weights = np.where(means > 1e-3, (real + _LEAST_REAL_SHARE) / (scales + 1e-6), 1e-6)
+        return weights / weights.sum()
+
+    combined = joined(signatures, over(means ** (1 / users.power)))
+    return replace(users, weights=over(means)), combined
 
 
 def contributions(users: Users, labels: np.ndarray) -> np.ndarray:
@@ -39,12 +43,14 @@ def contributions(users: Users, labels: np.ndarray) -> np.ndarray:
     labels = labels[:_MEASURED_USERS]
     between = labels[:, None] != labels
     excess = [
-        square[between].mean() - square[~between].mean() if between.any() else square.mean()
-        for square in _squares(users)
+        terms[between].mean() - terms[~between].mean() if between.any() else terms.mean()
+        for terms in _terms(users)
     ]
     shares = users.weights * np.maximum(excess, 1e-12)
     return shares / shares.sum()
 
 
-def _squares(users: Users) -> list[np.ndarray]:
-    return [distances(fitted, fitted) for fitted in users.first(_MEASURED_USERS).channels]
+def _terms(users: Users) -> list[np.ndarray]:
+    """For each channel, what it adds to the distances among the first users, before its weight."""
+    some = users.first(_MEASURED_USERS)
+    return [distances(fitted, fitted) ** users.power for fitted in some.channels]
