@@ -32,6 +32,15 @@ def as_lists(bounds: np.ndarray, values: pa.Array | np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
 
 
+def label_tally(labels: pa.DictionaryArray, users: np.ndarray) -> pa.Table:
+    """Each label's `name`, `events` and `users`, commonest first. `users` has each event's."""
+    used = pa.table({"code": labels.indices, "user": users}).drop_null().group_by("code")
+    tally = used.aggregate([("user", "count"), ("user", "count_distinct")])
+    counts = {"events": tally["user_count"], "users": tally["user_count_distinct"]}
+    named = pa.table({"name": labels.dictionary.take(tally["code"])} | counts)
+    return named.sort_by([("events", "descending"), ("name", "ascending")])
+
+
 def as_mask(flags: pa.Array) -> np.ndarray:
     """Null counts as false."""
     return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)

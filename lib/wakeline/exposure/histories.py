@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,6 +38,14 @@ class Evidence:
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(**{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+    @cached_property
+    def terms(self) -> sparse.csr_array:
+        """Users × terms: posts on each topic, and then with each word."""
+        terms = sparse.hstack([sparse.csr_array(self.counts), self.words], "csr", float)
+        # With wider indices than the panel's, every product would first copy the panel.
+        terms.indices, terms.indptr = terms.indices.astype(np.int32), terms.indptr.astype(np.int32)
+        return terms
 
     def without_profiles(self) -> Self:
         return replace(self, profile=self.profile[:, :0])

@@ -4,13 +4,12 @@ The figure `exposure_horizon` has `horizon`, `contributors` (held out, with that
 the engagers' `active_share`, `exposed_share` and `mean_probability`.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import expit
 
 from wakeline.exposure.estimators import Attention, Estimator
 from wakeline.exposure.estimators.calibration import fit_platt_scaling, log_odds
+from wakeline.exposure.estimators.contract import chunks
 from wakeline.exposure.evaluation import table_of
 from wakeline.exposure.histories import Evidence
 from wakeline.exposure.metrics import is_exposed
@@ -26,32 +25,40 @@ def horizon_sensitivity(
     sample: Sample, final: Estimator, tested: Estimator, held: np.ndarray
 ) -> Findings[None]:
     """The engagers' exposure at other horizons. `tested` has not seen the contributors `held`."""
-    engagers, latest_posts, rows = sample.engagers, sample.thinning.rule.latest_posts, []
+    engagers, latest_posts = sample.engagers, sample.thinning.rule.latest_posts
     if len(engagers) < _MIN_USERS:
         return Findings(None)
-    horizons = {max(round(share * latest_posts), 2) for share in _SHARES_OF_LATEST_POSTS}
+    horizons = sorted({max(round(share * latest_posts), 2) for share in _SHARES_OF_LATEST_POSTS})
+
+    def long_enough(horizon: int) -> np.ndarray:
+        return held[sample.histories.lengths[held] >= horizon]
+
     if isinstance(final, Attention):
-        horizons.add(final.horizon)
+        horizons = sorted({*horizons, final.horizon})
+        parts = (final.at_horizons(engagers[rows], horizons) for rows in chunks(len(engagers)))
+        totals = list(np.sum([_totals(part) for part in parts], axis=0))
     else:
+        horizons = [horizon for horizon in horizons if len(long_enough(horizon)) >= _MIN_USERS]
         estimates = tested.predict(engagers)
-    for horizon in sorted(horizons):
-        users = held[sample.histories.lengths[held] >= horizon]
-        if isinstance(final, Attention):
-            probability = replace(final, horizon=horizon).predict(engagers)
-        elif len(users) >= _MIN_USERS:
-            probability = _rescaled(estimates, sample, tested, users, horizon)
-        else:
-            continue
-        rows.append(
-            {
-                "horizon": horizon,
-                "contributors": len(users),
-                "active_share": engagers.active.mean(),
-                "exposed_share": is_exposed(probability).mean(),
-                "mean_probability": probability.mean(),
-            }
-        )
+        totals = [
+            _totals(_rescaled(estimates, sample, tested, long_enough(h), h)) for h in horizons
+        ]
+    rows = [
+        {
+            "horizon": horizon,
+            "contributors": len(long_enough(horizon)),
+            "active_share": engagers.active.mean(),
+            "exposed_share": exposed / engagers.active.size,
+            "mean_probability": probability / engagers.active.size,
+        }
+        for horizon, (exposed, probability) in zip(horizons, totals, strict=True)
+    ]
     return Findings(None, figures={"exposure_horizon": table_of(rows)} if rows else {})
+
+
+def _totals(probability: np.ndarray) -> np.ndarray:
+    """Over users and topics, the last two axes: the exposed cells, and the sum of probabilities."""
+    return np.stack([is_exposed(probability), probability], axis=-1).sum(axis=(-3, -2))
 
 
 def _rescaled(

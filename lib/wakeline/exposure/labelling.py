@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from wakeline.backends.blocks import likely_sampled, totals
-from wakeline.columns import as_lists, offsets, with_columns
+from wakeline.columns import as_lists, label_tally, offsets, with_columns
 from wakeline.exposure.circulation import Circulation, Grid, post_weights
 from wakeline.progress import stage
 from wakeline.ragged import owners
@@ -90,12 +90,9 @@ def _sampled_communities(users: pa.RecordBatch, among: int) -> pa.RecordBatch | 
     if "community" not in users.schema.names:
         return None
     lists = likely_sampled(users, _SAMPLED_USERS, among)["community"]
-    posts = pa.table(
-        {"community": lists.flatten().cast(pa.string()), "user": owners(offsets(lists))}
-    )
-    tally = posts.drop_null().group_by("community").aggregate([("user", "count_distinct")])
-    names, counts = (tally[n].combine_chunks() for n in ("community", "user_count_distinct"))
-    return pa.record_batch({"community": names, "users": counts})
+    tally = label_tally(lists.flatten(), owners(offsets(lists)))
+    names, counts = (tally[name].combine_chunks() for name in ("name", "users"))
+    return pa.record_batch({"community": names.cast(pa.string()), "users": counts})
 
 
 def _grid(communities: list[str], population: Population, n_topics: int) -> Grid:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from wakeline.columns import offsets
+from wakeline.columns import label_tally, offsets
 from wakeline.exposure.circulation import Circulation, Windows, post_weights
 from wakeline.exposure.histories import PostHistories
 from wakeline.exposure.labelling import topic_matrix
@@ -89,15 +89,8 @@ def commonest_labels(users: pa.RecordBatch, population: Population) -> list[str]
     labels = _flat(users, "label")
     if labels is None:
         return []
-    events = pa.table({"label": labels.dictionary_decode(), "user": owners(offsets(users["time"]))})
-    tally = (
-        events.drop_null()
-        .group_by("label")
-        .aggregate([("user", "count"), ("user", "count_distinct")])
-        .filter(pc.field("user_count_distinct") >= MIN_USERS)
-        .sort_by([("user_count", "descending"), ("label", "ascending")])
-    )
-    names = tally["label"][:_MAX_LABELS].to_pylist()
+    tally = label_tally(labels, owners(offsets(users["time"])))
+    names = tally.filter(pc.field("users") >= MIN_USERS)["name"][:_MAX_LABELS].to_pylist()
     return list(compress(names, ~names_a_user(population, names)))
 
 

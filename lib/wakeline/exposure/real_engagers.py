@@ -39,14 +39,15 @@ class LaterThreads:
         silent = self._earlier.counts == 0
         return average_precision(estimator.predict(self._earlier), self._new, silent)
 
-    def lift(self, estimator: Estimator) -> dict[str, Any]:
-        return interval("lift", self.precision(estimator) - self.popularity, self.checked)
+    def lift(self, precision: np.ndarray) -> dict[str, Any]:
+        return interval("lift", precision - self.popularity, self.checked)
 
 
 def shuffled_lift(sample: Sample, kind: type[Estimator], seed: int) -> dict[str, Any]:
     """The negative control: the same fit and check, with the posts dealt out to users at random."""
     shuffled = sample.shuffled(seed)
-    return LaterThreads(shuffled).lift(kind.fit(shuffled.examples, seed))
+    test = LaterThreads(shuffled)
+    return test.lift(test.precision(kind.fit(shuffled.examples, seed)))
 
 
 def check_real_engagers(
@@ -54,17 +55,15 @@ def check_real_engagers(
 ) -> Findings[RealEngagers]:
     """`second` is another fit of the same kind, and `shuffled` is from `shuffled_lift`."""
     test = LaterThreads(sample)
+    own = test.precision(final)
     figure = {
         name: interval("average_precision", precision, test.checked)
-        for name, precision in (
-            (final.name, test.precision(final)),
-            ("popularity", test.popularity),
-        )
+        for name, precision in ((final.name, own), ("popularity", test.popularity))
     }
-    lift, noise, margin = test.lift(final), None, None
+    lift, noise, margin = test.lift(own), None, None
     is_enough = len(test.checked) >= _MIN_USERS
     if is_enough and shuffled["lift_high"] is not None:
-        noise = abs(lift["lift"] - test.lift(second)["lift"])
+        noise = abs(lift["lift"] - test.lift(test.precision(second))["lift"])
         margin = lift["lift_low"] - noise - max(shuffled["lift_high"], 0)
     summary = RealEngagers(
         sampled=len(sample.tested),

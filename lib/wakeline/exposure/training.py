@@ -4,8 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (threadpool_limits only reaches a BLAS that is loaded)
-from threadpoolctl import threadpool_limits
 
 from wakeline.exposure.circulation import Windows
 from wakeline.exposure.estimators import ESTIMATORS, Attention, Estimator
@@ -21,6 +19,7 @@ from wakeline.progress import stage
 from wakeline.results.exposure import ExposureTraining, Horizon, ProfileColumns
 from wakeline.results.findings import Findings
 from wakeline.settings import Settings
+from wakeline.threads import single_threaded
 from wakeline.users.population import Population
 from wakeline.users.topics import JobTopics
 
@@ -35,8 +34,7 @@ def train(
     labelled = label(population, topics.model)
     with stage("Sampling contributors and engagers"):
         users = sample_users(labelled.population, settings.exposure)
-    # Each fit runs on one thread, so that its result is the same on any number of cores.
-    with stage("Training and testing the estimators"), one_thread() as cores, threadpool_limits(1):
+    with stage("Training and testing the estimators"), one_thread() as cores, single_threaded():
         sample = prepare(users, labelled, settings.exposure)
         with ThreadPoolExecutor(cores) as pool:
             return *_trained(sample, settings.seed, pool), labelled

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from wakeline.exposure.estimators.ensemble.panel import terms_of
 from wakeline.exposure.histories import Evidence
 from wakeline.ragged import owners
 
@@ -27,7 +26,7 @@ class Tastes:
         leanings = [np.sqrt(group.counts / group.posts[:, None]) for group in groups]
         centred = [own - own.sum(axis=0) / max(len(own), 1) for own in leanings]
         size = _MAX_SUMS // centred[0].shape[1]
-        terms = sparse.vstack([terms_of(group)[:, :size].sqrt() for group in groups], "csr")
+        terms = sparse.vstack([group.terms[:, :size].sqrt() for group in groups], "csr")
         return cls(terms.sorted_indices(), np.vstack(centred))
 
     def __getitem__(self, rows: np.ndarray) -> Self:
@@ -57,7 +56,7 @@ class Associations:
 
         In training, `own` has each row's whole history, which is taken out of the votes.
         """
-        terms, n_topics = terms_of(users)[:, : len(self.sums)].sqrt(), self.sums.shape[1]
+        terms, n_topics = users.terms[:, : len(self.sums)].sqrt(), self.sums.shape[1]
         row, term = owners(terms.indptr), terms.indices
         mine = own.terms[row, term] if own and len(term) else np.zeros(len(term))
         # Only the rows in use are widened to float64.

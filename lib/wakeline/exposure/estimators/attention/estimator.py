@@ -1,5 +1,6 @@
 """The share of a user's attention that each topic takes, and exposure at any horizon from that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -79,21 +80,32 @@ class Attention(Estimator):
         means = float(quiet.posts.mean()), float(quiet.days.mean())
         return cls(features, layers, freedom, LOG_LIMIT, lengths / median, *means, median)
 
+    def at_horizons(self, users: Evidence, horizons: Sequence[int]) -> np.ndarray:
+        """Horizons × users × topics: `predict` for a few users, from one pass of the network."""
+        out = self._outputs(users)
+        return np.stack([self._probability(users, out, horizon) for horizon in horizons])
+
     def _predict(self, users: Evidence) -> np.ndarray:
-        out = forward(np, self.layers, self.features.of(users), self.freedom, self.log_limit)
+        out = self._outputs(users)
+        attention = -np.expm1(-out.rate)
+        lift = attention / np.where(users.around[:, 0] > 0, users.around[:, 0], np.nan)
+        return np.stack([self._probability(users, out, self.horizon), attention, lift])
+
+    def _outputs(self, users: Evidence) -> Outputs:
+        return forward(np, self.layers, self.features.of(users), self.freedom, self.log_limit)
+
+    def _probability(self, users: Evidence, out: Outputs, horizon: int) -> np.ndarray:
         if self.horizon_kind == "presence":
-            more = max(self.horizon - self.mean_posts, 1) * users.days / self.mean_days
+            more = max(horizon - self.mean_posts, 1) * users.days / self.mean_days
             probability = self._within(more, users, out)
         elif self.horizon_kind == "fixed":
-            probability = self._within((self.horizon - users.posts).clip(min=0), users, out)
+            probability = self._within((horizon - users.posts).clip(min=0), users, out)
         else:
-            rests = (self.lengths[:, None] * self.horizon - users.posts).clip(min=1)
+            rests = (self.lengths[:, None] * horizon - users.posts).clip(min=1)
             by_length = [self._within(more, users, out) for more in rests]
             chances = softmax(out.lengths, axis=1)
             probability = np.einsum("cut,uc->ut", by_length, chances).clip(max=1)
-        attention = -np.expm1(-out.rate)
-        lift = attention / np.where(users.around[:, 0] > 0, users.around[:, 0], np.nan)
-        return np.stack([np.where(users.active, 1.0, probability), attention, lift])
+        return np.where(users.active, 1.0, probability)
 
     def _within(self, more: np.ndarray, users: Evidence, out: Outputs) -> np.ndarray:
         """The chance that each user is active on each topic after so many more posts."""

@@ -45,7 +45,7 @@ class Panel:
         from sklearn.utils.extmath import randomized_svd
 
         chosen = contributors[:_MEMBERS]
-        terms = terms_of(chosen)
+        terms = chosen.terms.copy()
         sizes, overall = terms.sum(axis=1), terms.sum(axis=0)
         prior = _SMOOTHING * max(sizes.mean(), 1)
         terms.data = np.log1p(terms.data * overall.sum() / (prior * overall[terms.indices]))
@@ -66,7 +66,7 @@ class Panel:
 
         A mock's own contributor (`source`) knows its dropped posts, so gets the others' mean.
         """
-        terms = terms_of(users).sqrt()
+        terms = users.terms.sqrt()
         shape = (terms.shape[1], len(self.activity))
         by_term = sparse.csr_array((self.lift, self.members, self.starts), shape)
         lifts = (terms @ by_term).toarray()
@@ -86,7 +86,7 @@ class Panel:
         They are the votes as log-odds (users × topics), and the log of the total weight.
         """
         cosine = self.embed(lifts) @ self.positions.T
-        size = terms_of(users).sqrt().sum(axis=1)[:, None]
+        size = users.terms.sqrt().sum(axis=1)[:, None]
         # Words in one post are far from independent, so the likelihood is tempered.
         likelihood = (lifts + size * self.unused) * (self.likelihood_sharpness / np.sqrt(size + 1))
         odds, support = [], []
@@ -117,14 +117,6 @@ class Panel:
 def damped_log_odds(share: np.ndarray, damping: float) -> np.ndarray:
     """Log-odds that stay finite at 0 and 1."""
     return logit(damping + (1 - 2 * damping) * share)
-
-
-def terms_of(users: Evidence) -> sparse.csr_array:
-    """Users × terms: posts on each topic, and then with each word."""
-    terms = sparse.hstack([sparse.csr_array(users.counts), users.words], "csr", float)
-    # With wider indices than the panel's, every product would first copy the panel.
-    terms.indices, terms.indptr = terms.indices.astype(np.int32), terms.indptr.astype(np.int32)
-    return terms
 
 
 def _unit_rows(values: np.ndarray) -> np.ndarray:
