@@ -111,17 +111,18 @@ def sequenzo(folder, users=10_000):
         faster(work, ours.seconds, theirs.seconds, 10 if theirs.seconds == fastest else None)
 
 
-def medium(folder):
-    data = inputs.trajectories(folder, 10_000)
+def medium(folder, users=10_000):
+    data = inputs.trajectories(folder, users)
     _, sample = plain_script(data, _PEER_SAMPLE)
-    scale = 10_000 / _PEER_SAMPLE
+    scale = users / _PEER_SAMPLE
     theirs = sample["fitting"] * scale + sample["scoring"] * scale**2
-    work = f"10,000 users, beside the plain script scaled up from {_PEER_SAMPLE}"
+    work = f"{users:,} users, beside the plain script scaled up from {_PEER_SAMPLE}"
     faster(work, trajectories(data).seconds, theirs)
 
-    data = inputs.trajectories(folder, 60_000)
+    data = inputs.trajectories(folder, 6 * users)
     ours = trajectories(data)
-    costs("60,000 users, beside Spark's shuffle", ours.seconds, spark_shuffle(data, ours.events))
+    theirs = spark_shuffle(data, ours.events)
+    costs(f"{6 * users:,} users, beside Spark's shuffle", ours.seconds, theirs)
     skewed = trajectories(data, "--events", inputs.one_giant(folder, ours.events // 99))
     costs("the same with 1% of events by one user, beside without", skewed.seconds, ours.seconds)
 

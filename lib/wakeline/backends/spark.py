@@ -45,10 +45,7 @@ class SparkBackend:
     _kept: list[DataFrame] = field(default_factory=list)
 
     def stream(self, feeds: Sequence[Feed]) -> Blocks:
-        frames = (f.rows.mapInArrow(partial(tasks.wrap, read=f.read), _BLOCK) for f in feeds)
-        return SparkBlocks(
-            self, _union(frames), has_short_rows=all(f.has_short_rows for f in feeds)
-        )
+        return SparkBlocks(self, None, feeds=feeds)
 
     def shuffle(
         self,
@@ -71,7 +68,7 @@ class SparkBackend:
 
         # Cells that only name files are small, so all of them are fetched.
         fetched = cells if self.scratch else cells.where(F.col("output") == outputs[0])
-        found = self.fetch(fetched, all(feed.has_short_rows for feed, _ in senders))
+        found = self.fetch(fetched, [feed for feed, _ in senders])
         is_small = self.scratch and sum(map(len, map(content, found["block"]))) <= self.driver_bytes
 
         def output(name: str) -> Blocks:
@@ -82,7 +79,9 @@ class SparkBackend:
 
         return {name: output(name) for name in outputs}
 
-    def fetch(self, frame: DataFrame, has_short_rows: bool) -> pd.DataFrame:
+    def fetch(self, frame: DataFrame, feeds: Sequence[Feed]) -> pd.DataFrame:
+        """Bring a frame to the driver. `feeds` are those that computing it will scan."""
+        has_short_rows = feeds and all(feed.has_short_rows for feed in feeds)
         unmeasured = self._batches_unmeasured() if has_short_rows else nullcontext()
         with explained(), warnings.catch_warnings(), unmeasured:
             # PySpark repeats any failure of the job as a warning, stack trace and all.
@@ -115,7 +114,8 @@ class SparkBackend:
         blocks = rows.blocks
         assert isinstance(blocks, SparkBlocks)
         step = partial(tasks.unwrap, steps=blocks.steps, schema=rows.schema)
-        return blocks.source.mapInArrow(step, from_arrow_schema(rows.schema))
+        source = replace(blocks, steps=()).computed()
+        return source.mapInArrow(step, from_arrow_schema(rows.schema))
 
     def outer_join(self, rows: Rows, other: DataFrame) -> Blocks:
         """One row for each `user_id` that either side has."""
@@ -150,11 +150,11 @@ class SparkBackend:
 @dataclass(frozen=True)
 class SparkBlocks(Blocks):
     backend: SparkBackend
-    source: DataFrame
+    source: DataFrame | None
+    """Cells; None if the batches come from `feeds`."""
     steps: tuple[Transform, ...] = ()
     is_kept: bool = False
-    has_short_rows: bool = False
-    """Whether `source` scans rows so short that Spark need not measure its batches of them."""
+    feeds: Sequence[Feed] = ()
 
     def map_tasks(self, transform: Transform) -> Blocks:
         return replace(self, steps=(*self.steps, transform), is_kept=False)
@@ -163,22 +163,26 @@ class SparkBlocks(Blocks):
         self, parts: Sequence[Any], step: Callable[[pa.RecordBatch, Any], pa.RecordBatch]
     ) -> Blocks:
         cells = _cells(self.backend.spark, "pickled", map(pickle.dumps, parts))
-        pairs = self._computed().crossJoin(F.broadcast(cells))
+        pairs = self.computed().crossJoin(F.broadcast(cells))
         return SparkBlocks(self.backend, pairs.mapInPandas(partial(tasks.pair, step=step), _BLOCK))
 
     def keep(self) -> Blocks:
         if self.is_kept:
             return self
-        kept = self.backend.keep(self._computed(self.backend.scratch))
+        kept = self.backend.keep(self.computed(self.backend.scratch))
         return SparkBlocks(self.backend, kept, is_kept=True)
 
     def spread(self, batch: pa.RecordBatch) -> Blocks:
         return self.backend.spread(batch)
 
     def batches(self) -> list[pa.RecordBatch]:
-        return list(batches_in(self.backend.fetch(self._computed(), self.has_short_rows)["block"]))
+        return list(batches_in(self.backend.fetch(self.computed(), self.feeds)["block"]))
 
-    def _computed(self, scratch: str | None = None) -> DataFrame:
+    def computed(self, scratch: str | None = None) -> DataFrame:
+        """The cells that the steps give."""
+        if self.source is None:
+            scan = partial(tasks.scan, steps=self.steps, scratch=scratch)
+            return _union(f.rows.mapInArrow(partial(scan, read=f.read), _BLOCK) for f in self.feeds)
         if not self.steps:
             return self.source
         return self.source.mapInPandas(

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark import TaskContext
 
 from wakeline.backends.blocks import Receiver, Sender, Transform
-from wakeline.backends.cells import Writer, batches_in, content, to_cell
+from wakeline.backends.cells import Writer, batches_in, content
 
 SENT = "key int, message binary"
 RECEIVED = "output string, block binary"
@@ -21,7 +21,7 @@ def run(
     frames: Iterable[pd.DataFrame], steps: Sequence[Transform], scratch: str | None
 ) -> Iterator[pd.DataFrame]:
     cells = (cell for frame in frames for cell in frame["block"])
-    return _in_cells(_through(steps, cells), scratch)
+    return _in_cells(_through(steps, batches_in(cells)), scratch)
 
 
 def pair(
@@ -35,15 +35,18 @@ def pair(
     )
 
 
-def wrap(rows: Iterable[pa.RecordBatch], read: Transform) -> Iterator[pa.RecordBatch]:
-    return (pa.record_batch({"block": [to_cell(batch)]}) for batch in read(rows))
+def scan(
+    rows: Iterable[pa.RecordBatch], read: Transform, steps: Sequence[Transform], scratch: str | None
+) -> Iterator[pa.RecordBatch]:
+    cells = map(Writer(scratch).block, _through(steps, filter(len, read(rows))))
+    return (pa.record_batch({"block": [cell]}) for cell in cells)
 
 
 def unwrap(
     batches: Iterable[pa.RecordBatch], steps: Sequence[Transform], schema: pa.Schema
 ) -> Iterator[pa.RecordBatch]:
     cells = (cell.as_buffer() for batch in batches for cell in batch["block"])
-    return (batch.select(schema.names).cast(schema) for batch in _through(steps, cells))
+    return (b.select(schema.names).cast(schema) for b in _through(steps, batches_in(cells)))
 
 
 def send(
@@ -88,10 +91,11 @@ def keys_of_parts(n_parts: int) -> np.ndarray:
     return np.unique(parts, return_index=True)[1].astype(np.int32)
 
 
-def _through(steps: Sequence[Transform], cells: Iterable[Any]) -> Iterable[pa.RecordBatch]:
+def _through(
+    steps: Sequence[Transform], batches: Iterable[pa.RecordBatch]
+) -> Iterable[pa.RecordBatch]:
     # PySpark collects garbage after every task; this spares it the libraries loaded so far.
     gc.freeze()
-    batches: Iterable[pa.RecordBatch] = batches_in(cells)
     for step in steps:
         batches = step(batches)
     return batches
