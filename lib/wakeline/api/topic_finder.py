@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wakeline.api.frames import Frame, opened
 from wakeline.api.runs import Run
+from wakeline.collector import without_collection
 from wakeline.errors import WakelineError
 from wakeline.progress import log
 from wakeline.report.notes import on_topics
@@ -85,10 +86,13 @@ class TopicFinder(BaseEstimator):
         names = np.array(self._fitted().names, object)
         result: list[list[str]] = []
         column = self._as_column(texts)
-        for start in range(0, len(column), _POSTS_A_BATCH):
-            bounds, topics = self.model_.ranked(Posts.of_texts(column.slice(start, _POSTS_A_BATCH)))
-            found, ends = names[topics].tolist(), bounds.tolist()
-            result += map(found.__getitem__, map(slice, ends, ends[1:]))
+        with without_collection():
+            for start in range(0, len(column), _POSTS_A_BATCH):
+                bounds, topics = self.model_.ranked(
+                    Posts.of_texts(column.slice(start, _POSTS_A_BATCH))
+                )
+                found, ends = names[topics].tolist(), bounds.tolist()
+                result += map(found.__getitem__, map(slice, ends, ends[1:]))
         return result
 
     def examples(

@@ -19,6 +19,7 @@ from pyspark.sql import SparkSession
 from threadpoolctl import threadpool_limits
 
 from wakeline.backends.shipping import is_local
+from wakeline.collector import without_collection
 from wakeline.errors import WakelineError
 
 _SMALL_BYTES = 40 * 2**20
@@ -56,28 +57,18 @@ def spark_session(
         # The optimising compiler would take a third of a small job's time, and not repay it.
         options = os.environ.get("SPARK_SUBMIT_OPTS", "")
         os.environ["SPARK_SUBMIT_OPTS"] = f"-XX:TieredStopAtLevel=1 {options}"
-    with _without_collection(), ThreadPoolExecutor(1) as background:
+    with without_collection(), ThreadPoolExecutor(1) as background:
         # A failed import is left for the module's first use to report.
         for module in modules:
             background.submit(import_module, module)
         spark = _start(job)
+    gc.freeze()  # The libraries are not searched for garbage again, not even at the exit.
     try:
         _use_all_cores(SparkConf())
         yield spark
     finally:
         with suppress(Py4JError, OSError):
             spark.stop()
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Imports make many objects and no garbage, so the collector is spared them, now and later."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _start(job: str) -> SparkSession:
