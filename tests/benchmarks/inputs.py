@@ -12,10 +12,12 @@ import pyarrow.parquet as pq
 from wakeline.columns import as_lists
 from wakeline.settings import SimulationSettings
 from wakeline.simulate import count_parts, simulate
+from wakeline.simulate.interests import TOPICS
 
 SEED = 11
 _PARTS_A_FILE = 5
-_FILLER_WORDS = 12
+_TOPICS = 50
+_ADDED_WORDS, _ON_TOPIC, _WORDS_A_TOPIC = 12, 3, 100
 
 
 def trajectories(folder, users, max_events=3000):
@@ -24,11 +26,14 @@ def trajectories(folder, users, max_events=3000):
 
 
 def posts(folder, users):
-    """Posts of about 16 words from a vocabulary of 125,000; a tenth of the users are quiet."""
+    """Posts of about 16 words from a vocabulary of 125,000; a tenth of the users are quiet.
+
+    Four words of a post belong to its topic, so that there are themes to find.
+    """
     settings = SimulationSettings(
-        users=users, quiet_share=0.1, topics=60, min_events=200, max_events=250
+        users=users, quiet_share=0.1, topics=_TOPICS, min_events=200, max_events=250
     )
-    return _made(folder / f"posts-{users}", settings)
+    return _made(folder / f"themed-posts-{users}", settings)
 
 
 def one_giant(folder, events):
@@ -59,7 +64,7 @@ def _write(folder, settings, first):
     )
     events = tables["events"]
     if settings.topics:
-        text = _lengthened(events["text"], np.random.default_rng([SEED, first]))
+        text = _lengthened(events["text"].combine_chunks(), np.random.default_rng([SEED, first]))
         tables["events"] = events.drop_columns("text").append_column("text", text)
     for name, table in tables.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -70,6 +75,10 @@ def _lengthened(text, random):
     syllables = [c + v for c in "bdfgklmnrt" for v in "aeiou"]
     made_up = ["".join(parts) for parts in itertools.product(syllables, repeat=3)]
     words = pa.array("the to of and in is for that on with it this".split() + made_up)  # noqa: SIM905
-    ranks = np.exp(random.uniform(0, np.log(len(words)), len(text) * _FILLER_WORDS)).astype(int) - 1
-    lists = as_lists(np.arange(len(text) + 1) * _FILLER_WORDS, words.take(ranks))
+    shape = len(text), _ADDED_WORDS
+    ranks = np.exp(random.uniform(0, np.log(len(words)), shape)).astype(int) - 1
+    topic = pc.index_in(pc.extract_regex(text, r"(?P<word>\w+)\?").field(0), pa.array(TOPICS))
+    own = random.integers(_WORDS_A_TOPIC, size=(len(text), _ON_TOPIC))
+    ranks[:, :_ON_TOPIC] = len(words) - 1 - _WORDS_A_TOPIC * topic.to_numpy()[:, None] - own
+    lists = as_lists(np.arange(len(text) + 1) * _ADDED_WORDS, words.take(ranks.ravel()))
     return pc.binary_join_element_wise(text, pc.binary_join(lists, " "), " ")

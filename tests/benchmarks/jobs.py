@@ -154,6 +154,7 @@ def exposure(folder, users=85_000):
         ours = measure(WAKELINE, "exposure", "--events", data / "events", "--output", output)
         print(ours.output, file=sys.stderr)
         run = load_run(output)
+        assert all(len(words) > 1 for words in run.model.topics.words)
         found = exposed_to_words(run, truth.columns)
         work = f"exposure, {users:,} users and {run.manifest['population']['events']:,} posts"
         theirs = measure(sys.executable, PEERS / "exposure.py", data / "events", f"{output}/peer")
