@@ -53,15 +53,16 @@ class ExposureModel:
 
     def annotate(self, users: pa.RecordBatch, circulation: Circulation) -> pa.StructArray:
         """`posts`, `counts` and `active` for all labelled users, and the estimates for engagers."""
-        users, n_topics = latest_events(users, self.latest_posts), len(self.reader.topics.names)
+        engager, n_topics = np.array(pc.equal(users["role"], "engager")), len(self.topic_names)
+        quiet = latest_events(users.filter(engager), self.latest_posts)
+        users = latest_events(users.select(["time", "post_topics"]), self.latest_posts)
         posts = Posts.of_packed(users)
         lengths = np.diff(posts.offsets).astype(np.int32)
         counts = posts.by_user(topic_matrix(users, n_topics)).astype(np.int16).toarray()
 
-        engager = np.array(pc.equal(users["role"], "engager"))
         estimates = dict.fromkeys(self.estimator.columns, np.zeros((0, n_topics)))
         if engager.any():
-            histories = self.reader.read(users.filter(engager), circulation)
+            histories = self.reader.read(quiet, circulation)
             size, rows = _CELLS_AT_ONCE // n_topics, np.arange(len(histories))
             parts = [
                 self.estimates(histories.evidence(histories.latest(rows[start : start + size])))

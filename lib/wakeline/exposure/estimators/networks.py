@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import torch
 
 _WARM_UP = 20
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 class Schedule(NamedTuple):
@@ -72,18 +74,22 @@ def optimise(
     """AdamW on `loss(layers, step)`, with a weight decay for each layer and a falling rate."""
     import torch
 
+    # The class AdamW would import torch's compiler, which takes longer than a small fit.
+    from torch.optim.adamw import adamw
+
     layers = [tensor(layer).requires_grad_() for layer in start]
-    groups = [
-        {"params": list(compress(layers, np.equal(decays, decay))), "weight_decay": decay}
-        for decay in sorted(set(decays))
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    means, squares = ([torch.zeros_like(layer) for layer in layers] for _ in range(2))
+    counts = [layer.new_zeros(()) for layer in layers]
     for step in range(steps):
-        for group in optimiser.param_groups:
-            group["lr"] = rate * min((step + 1) / _WARM_UP, 1 - step / steps)
-        optimiser.zero_grad()
-        loss(layers, step).backward()
-        optimiser.step()
+        gradients = list(torch.autograd.grad(loss(layers, step), layers, materialize_grads=True))
+        now = rate * min((step + 1) / _WARM_UP, 1 - step / steps)
+        for decay in set(decays):
+            chosen = np.equal(decays, decay)
+            own, slope, mean, square, count = (
+                list(compress(each, chosen)) for each in (layers, gradients, means, squares, counts)
+            )
+            with torch.no_grad():
+                adamw(own, slope, mean, square, [], count, lr=now, weight_decay=decay, **_ADAM)
     return arrays(layers)
 
 

@@ -1,12 +1,13 @@
 """A panel of contributors, who vote on a user's topics by how alike their words are."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from wakeline.compiled import compiled
 from wakeline.exposure.histories import Evidence
 from wakeline.ragged import owners
 
@@ -67,9 +68,9 @@ class Panel:
         A mock's own contributor (`source`) knows its dropped posts, so gets the others' mean.
         """
         terms = users.terms.sqrt()
-        shape = (terms.shape[1], len(self.activity))
-        by_term = sparse.csr_array((self.lift, self.members, self.starts), shape)
-        lifts = (terms @ by_term).toarray()
+        lifts = np.zeros((len(users), len(self.activity)), np.result_type(terms.dtype, self.lift))
+        by_term = self.lift, self.members, self.starts
+        _add_product(terms.data, terms.indices, terms.indptr, *by_term, lifts)
         rows, own = self._own(source)
         lifts[rows, own] = 0
         lifts[rows, own] = lifts[rows].sum(axis=1) / (len(self.activity) - 1)
@@ -117,6 +118,18 @@ class Panel:
 def damped_log_odds(share: np.ndarray, damping: float) -> np.ndarray:
     """Log-odds that stay finite at 0 and 1."""
     return logit(damping + (1 - 2 * damping) * share)
+
+
+@compiled
+def _add_product(
+    weights: Any, terms: Any, bounds: Any, lift: Any, members: Any, starts: Any, out: Any
+) -> None:
+    """Of two CSR matrices. SciPy would first build it as a sparse one, though it is nearly full."""
+    for user in range(len(out)):
+        for place in range(bounds[user], bounds[user + 1]):
+            weight, term = weights[place], terms[place]
+            for entry in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+                out[user, np.uint64(members[entry])] += weight * lift[entry]
 
 
 def _unit_rows(values: np.ndarray) -> np.ndarray:
