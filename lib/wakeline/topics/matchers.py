@@ -9,6 +9,9 @@ from scipy import sparse
 from wakeline.topics.posts import Posts
 from wakeline.topics.vocabulary import Vocabulary
 
+_POSTS_AT_ONCE = 2048
+"""Their vectors then stay in the processor's cache."""
+
 
 @dataclass(frozen=True)
 class TermMatcher:
@@ -56,11 +59,18 @@ class ThemeMatcher:
     """What its other themes must reach."""
 
     def strengths(self, posts: Posts) -> sparse.csr_array:
-        sums = (self.vocabulary.counts(posts).sign() @ self.vectors).astype(np.float64)
+        words = self.vocabulary.counts(posts).sign()
+        starts = range(0, max(len(posts), 1), _POSTS_AT_ONCE)
+        return sparse.vstack(
+            [self._strengths(words[n : n + _POSTS_AT_ONCE]) for n in starts], "csr"
+        )
+
+    def _strengths(self, words: sparse.csr_array) -> sparse.csr_array:
+        sums = (words @ self.vectors).astype(np.float64)
         lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
         cosines = sums @ (self.centres.T) / np.maximum(lengths, self.min_length)[:, None]
         strengths = (cosines + self.priors) * (cosines >= self.first_cosine)
         has = cosines >= self.further_cosine
         has[np.arange(len(has)), strengths.argmax(axis=1)] = True
-        found = np.nonzero(has & (strengths > 0))
+        found = np.divmod(np.flatnonzero(has & (strengths > 0)), len(self.centres))
         return sparse.csr_array((strengths[found], found), cosines.shape)
