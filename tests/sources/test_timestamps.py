@@ -172,6 +172,22 @@ def test_the_time_zone_applies_where_a_time_names_none_or_an_ambiguous_one(zone,
     )
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_an_iso_time_is_read_alike_whatever_stands_beside_it(zone):
+    days = ["2024-03-14", "2024-02-29", "2023-02-29", "2024-13-01"]
+    clocks = ["T12", " 12:30", "T24:00", "T02:30:15", "T12:30:60", "T12:30:15.25", "T12:30:15."]
+    zones = ["", "Z", "+01", "+0100", "+01:00", "+23:00"]
+    texts = days + [day + clock + own for day in days for clock in clocks for own in zones]
+
+    def read(*values):
+        return read_instants(pa.array(values, pa.string()), Convention(zone=zone))
+
+    expected = dict(zip(texts, read(*texts), strict=True))
+    for first in (text for text in texts if text.startswith(days[0])):
+        for other in (text for text in texts if len(text) == len(first)):
+            assert list(read(first, other)) == [expected[first], expected[other]]
+
+
 def test_a_change_of_the_clocks_loses_no_event():
     events = events_at(["2018-03-11 02:30:00", "2018-11-04 01:30:00"])
     times = from_pandas(events, timezone="America/New_York").column("timestamp")

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from wakeline.columns import as_mask
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
-from wakeline.sources import arrays, zones
+from wakeline.sources import arrays, iso, zones
 
 INSTANT = pa.timestamp("us", "UTC")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -70,16 +70,6 @@ _CODES = {
     "z": _OFFSET,
     "Z": _OFFSET,
     "%": "%",
-}
-
-# Arrow refuses a whole column for one bad value, so it is given only times that surely exist.
-_ISO = (
-    r"^\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)"
-    r"|(?:0[13578]|1[02])-31)(?:[T ](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?"
-)
-_ISO_TYPES = {
-    _ISO + r"(?:Z|[+-](?:0\d|1[0-4]):?[0-5]\d))$": INSTANT,
-    _ISO + ")?$": pa.timestamp("us"),
 }
 
 _SMALL, _LARGE = "(?:0?[1-9]|1[0-2])", "(?:1[3-9]|2[0-9]|3[01])"
@@ -184,7 +174,9 @@ def read_instants(text: pa.Array, convention: Convention) -> pa.Array:
     """Text as instants; null where it spells no real time."""
     micros, known = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
     rows, rest = np.flatnonzero(as_mask(text.is_valid())), text.drop_null()
-    usual = [] if convention.format or convention.numbers == "packed" else [*_ISO_TYPES, _DIGITS]
+    usual = [] if convention.format or convention.numbers == "packed" else [*iso.TYPES, _DIGITS]
+    if usual and not text.null_count and (times := iso.if_alike(text)):
+        return as_instants(times, convention)
     spellings = [f"(?i){spelling}" for spelling in convention.patterns()]
     # Most columns have one spelling, so that of the first value leads.
     usual.sort(key=lambda pattern: not pc.match_substring_regex(rest[:1], pattern).true_count)
@@ -201,8 +193,8 @@ def read_instants(text: pa.Array, convention: Convention) -> pa.Array:
 
 def _read(text: pa.Array, pattern: str, convention: Convention) -> tuple[np.ndarray, Any]:
     """Microseconds since 1970, and which of them are real."""
-    if pattern in _ISO_TYPES:
-        times = as_instants(text.cast(_ISO_TYPES[pattern]), convention)
+    if pattern in iso.TYPES:
+        times = as_instants(text.cast(iso.TYPES[pattern]), convention)
         return times.view(pa.int64()).to_numpy(), True
     if pattern == _DIGITS:
         return _from_numbers(text.cast(pa.int64()).to_numpy(), convention)
