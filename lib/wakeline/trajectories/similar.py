@@ -6,7 +6,7 @@ users are from everyone, or else the most average users would seem near to any a
 counts by how well it finds each known account from the others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,6 +27,7 @@ _MOST_KNOWN = 1000
 _SAMPLED_USERS = 2000
 _SCALING_USERS = 300
 _NEAREST_KNOWN = 3
+_COMPONENTS = 8
 # A view counts by its share of misses, plus a floor, to this negative power.
 _SHARPNESS = 3
 _LEAST_MISSES = 0.02
@@ -49,18 +50,19 @@ def rank(
     if is_known.all():
         raise WakelineError("These are all the run's users, so there is nobody else to rank.")
 
-    search = _Search.of(drawn, is_known, habits)
-    apart = search.distances(drawn)
+    views = _views(drawn, is_known, habits)
+    apart = _distances(drawn, views)
     weights = _weights(apart[:, is_known], apart[:, ~is_known])
-    step = partial(_best, search=search, weights=weights, wanted=wanted, top=top)
+    step = partial(_best, views=views, weights=weights, wanted=wanted, top=top)
     table = _first(pa.Table.from_batches(users.map(step).batches()), top)
 
     known = int(is_known.sum())
     ahead = _left_out(apart[:, is_known], apart[:, ~is_known]) * (count - known)
     found = np.arange(1, len(ahead) + 1) * known / max(len(ahead), 1)
+    names = [view.name for view in views]
     summary = Similarity(
         known=known,
-        weights=dict(zip([*search.channels, "embedding"], weights.tolist(), strict=True)),
+        weights={name: weights[np.equal(names, name)].sum() for name in names},
         precision=(found / (found + ahead)).mean() if len(ahead) else None,
         recall=(ahead < top).mean() if len(ahead) else None,
     )
@@ -69,46 +71,60 @@ def rank(
 
 @dataclass(frozen=True)
 class _View:
+    name: str
+    points: Callable[[pa.RecordBatch], np.ndarray]
+    """From users to users × dimensions."""
     known: np.ndarray
-    """Known accounts × dimensions."""
     others: np.ndarray
-    """A sample of users × dimensions, to take the scales from."""
-
-    def distances(self, points: np.ndarray) -> np.ndarray:
-        """Users × known accounts."""
-        return cdist(points, self.known) / np.sqrt(
-            np.outer(*map(self._scales, (points, self.known)))
-        )
-
-    def _scales(self, points: np.ndarray) -> np.ndarray:
-        return cdist(points, self.others).mean(axis=1) + 1e-9
-
-
-@dataclass(frozen=True)
-class _Search:
-    channels: dict[str, np.ndarray]
-    """For each channel, which of the habits are its shares."""
-    views: list[_View]
-
-    @classmethod
-    def of(cls, users: pa.RecordBatch, is_known: np.ndarray, habits: pa.RecordBatch) -> "_Search":
-        habits = habits.filter(pc.equal(habits["cluster"], habits["cluster"][0]))
-        channel, kind = (np.array(habits[name].to_pylist()) for name in ("channel", "kind"))
-        channels = {
-            str(name): (channel == name) & (kind == "share") for name in dict.fromkeys(channel)
-        }
-        points = cls(channels, []).points(users)
-        return cls(channels, [_View(p[is_known], p[:_SCALING_USERS]) for p in points])
-
-    def points(self, users: pa.RecordBatch) -> list[np.ndarray]:
-        # The angular transformation gives small and large shares the same noise.
-        angles = np.arcsin(np.sqrt(to_matrix(users["habits"]).astype(float)))
-        return [*(angles[:, own] for own in self.channels.values()), to_matrix(users["embedding"])]
+    """The points of a sample of users, to take the scales from."""
 
     def distances(self, users: pa.RecordBatch) -> np.ndarray:
-        """Views × users × known accounts."""
-        pairs = zip(self.views, self.points(users), strict=True)
-        return np.stack([view.distances(points) for view, points in pairs])
+        """Users × known accounts."""
+        points = self.points(users)
+        scales = (cdist(each, self.others).mean(axis=1) + 1e-9 for each in (points, self.known))
+        return cdist(points, self.known) / np.sqrt(np.outer(*scales))
+
+
+def _views(users: pa.RecordBatch, is_known: np.ndarray, habits: pa.RecordBatch) -> list[_View]:
+    def view(name: str, points: Callable[[pa.RecordBatch], np.ndarray]) -> _View:
+        values = points(users)
+        return _View(name, points, values[is_known], values[:_SCALING_USERS])
+
+    habits, views = habits.filter(pc.equal(habits["cluster"], habits["cluster"][0])), []
+    channel, kind = (np.array(habits[name].to_pylist()) for name in ("channel", "kind"))
+    for name in dict.fromkeys(channel.tolist()):
+        columns = (channel == name) & (kind == "share")
+        views.append(view(name, partial(_angles, columns=columns)))
+        if columns.sum() > _COMPONENTS:
+            angles = _angles(users, columns)
+            centre = angles.mean(axis=0)
+            axes = np.linalg.svd(angles - centre, full_matrices=False).Vh[:_COMPONENTS]
+            views.append(
+                view(name, partial(_directions, columns=columns, centre=centre, axes=axes))
+            )
+    return [*views, view("embedding", _embedding)]
+
+
+def _angles(users: pa.RecordBatch, columns: np.ndarray) -> np.ndarray:
+    """The angular transformation gives small and large shares the same noise."""
+    return np.arcsin(np.sqrt(to_matrix(users["habits"])[:, columns].astype(float)))
+
+
+def _directions(
+    users: pa.RecordBatch, columns: np.ndarray, centre: np.ndarray, axes: np.ndarray
+) -> np.ndarray:
+    """Which way a user leans on the principal `axes`. Most of many small shares is noise."""
+    points = np.vecdot((_angles(users, columns) - centre)[:, None], axes)
+    return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-12)
+
+
+def _embedding(users: pa.RecordBatch) -> np.ndarray:
+    return to_matrix(users["embedding"])
+
+
+def _distances(users: pa.RecordBatch, views: list[_View]) -> np.ndarray:
+    """Views × users × known accounts."""
+    return np.stack([view.distances(users) for view in views])
 
 
 def _drawn(users: pa.RecordBatch, wanted: pa.Array, share: float) -> pa.RecordBatch:
@@ -145,10 +161,10 @@ def _left_out(known: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _best(
-    users: pa.RecordBatch, search: _Search, weights: np.ndarray, wanted: pa.Array, top: int
+    users: pa.RecordBatch, views: list[_View], weights: np.ndarray, wanted: pa.Array, top: int
 ) -> pa.RecordBatch:
     pieces = (users.slice(first, _USERS_AT_ONCE) for first in range(0, len(users), _USERS_AT_ONCE))
-    apart = [_nearness((search.distances(p) * weights[:, None, None]).sum(axis=0)) for p in pieces]
+    apart = [_nearness((_distances(p, views) * weights[:, None, None]).sum(axis=0)) for p in pieces]
     scored = pa.record_batch({"user_id": users["user_id"], "score": np.exp(-np.concatenate(apart))})
     return _first(scored.filter(pc.invert(pc.is_in(users["user_id"], wanted))), top)
 
