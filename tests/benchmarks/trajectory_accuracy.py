@@ -3,8 +3,8 @@
     python -m tests.benchmarks.trajectory_accuracy [--data DIR] [--only PATTERN] [--rivals ...]
 
 DIR holds the folders `trolls-labels`, `trolls-text` and `congress`, each with events.parquet and
-truth.parquet (user_id, group), and `travel`; without it only the simulated rows run. Wakeline runs
-on default settings but for those a row names. Rivals are always told the true number of groups.
+truth.parquet (user_id, group), and `travel` and `reddit-college`; without it only the simulated
+rows run. Wakeline runs on default settings but for those a row names. Rivals are always told k.
 The rival `hmmlearn` takes minutes a row, and `sequenzo` needs `pip install sequenzo`.
 """
 
@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
@@ -126,6 +127,20 @@ def stay_auc(truth, clusters):
     )
 
 
+def with_later_labels(folder, first, seed):
+    """Users' first events, and the shares of their labels in up to three times as many more."""
+    events = pq.read_table(folder / "events.parquet").to_pandas().sort_values("timestamp")
+    events = events[events.groupby("user_id")["label"].transform("size") >= 2 * first]
+    place = events.groupby("user_id").cumcount()
+    later = events[(place >= first) & (place < 4 * first)]
+    return events[place < first], pd.crosstab(later["user_id"], later["label"], normalize="index")
+
+
+def explained(shares, clusters):
+    """The share of the variance that lies between the clusters (R²)."""
+    return shares.groupby(clusters).transform("mean").var().sum() / shares.var().sum()
+
+
 def rows(data):
     spread = {"lengths": planted.spread_lengths}
     for n in (2, 16, 64):
@@ -160,6 +175,7 @@ def rows(data):
         trolls = data / "trolls-labels"
         accounts = partial(real, trolls, TROLLS)
         yield Row("trolls, k = 5", 0.27, accounts, {"clusters": 5})
+        yield Row("trolls", NO_TARGET, accounts, rivals=False)
         for most in (1000, 3000):
             options = {"clusters": 5, "max_events": most}
             yield Row(f"trolls, k = 5, latest {most:,}", NO_TARGET, accounts, options, rivals=False)
@@ -170,6 +186,10 @@ def rows(data):
         first = {"clusters": 4, "align": "first", "max_events": 5}
         travel = partial(newcomers, data / "travel")
         yield Row("newcomers' first 5 events, k = 4: who stays", NO_TARGET, travel, first, stay_auc)
+        for name, first in [("travel", 10), ("reddit-college", 15)]:
+            early = partial(with_later_labels, data / name, first)
+            title = f"{name}, first {first} events, k = 4: later labels"
+            yield Row(title, NO_TARGET, early, {"clusters": 4}, explained)
         for k in (5, "auto"):
             exact = partial(against_exact, trolls, {"clusters": k})
             name = f"trolls, a fifth as landmarks against exact, k = {k}"
@@ -178,7 +198,10 @@ def rows(data):
 
 def measure(row, seed, chosen):
     events, truth = row.make(seed)
-    run, k = analyse(events, seed, **row.options), row.options.get("clusters", int(truth.max()) + 1)
+    run, k = (
+        analyse(events, seed, **row.options),
+        row.options.get("clusters") or int(truth.max()) + 1,
+    )
     found = {"Wakeline": run.clusters}
     if row.rivals and chosen:
         users = population_of(events, None, load_settings({"seed": seed})).users.batches()

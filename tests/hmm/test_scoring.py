@@ -20,6 +20,14 @@ def test_scores_equal_hmmlearn(n_states, n_symbols):
     np.testing.assert_allclose(bank.log_likelihood(sequences), expected, rtol=1e-9, atol=1e-10)
 
 
+def test_scores_by_event_add_up_to_those_of_each_prefix():
+    bank, random = random_bank(4, 3, 5), np.random.default_rng(0)
+    sequences = [random.integers(5, size=length) for length in (7, 30)]
+    prefixes = [sequences[1][:end] for end in range(1, 31)]
+    by_event = bank.by_event(sequences)[7:]
+    np.testing.assert_allclose(by_event.cumsum(axis=0).T, hmmlearn_scores(bank, prefixes))
+
+
 @given(st.integers(1, 3), st.lists(st.integers(0, 1), min_size=1, max_size=6), st.integers(0, 99))
 def test_scores_and_paths_equal_brute_force(n_states, sequence, seed):
     bank = random_bank(1, n_states, 2, seed)

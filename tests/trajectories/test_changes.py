@@ -34,6 +34,13 @@ def test_switches_are_found_and_dated(switched):
     assert (changes["from_cluster"] == np.take(cluster_of, groups[changes["user"]]))[near].all()
 
 
+def test_switches_are_found_among_many_labels():
+    sequences, _, switches = planted.switching([200] * 4, 16)
+    changes = changes_in(analyse(events_of(sequences)))
+    errors = abs(changes["event"] - switches[changes["user"]])
+    assert (errors <= 10).sum() >= 0.9 * (switches > 0).sum()
+
+
 def test_a_spell_of_other_behaviour_is_two_changes(switched):
     spell = [*[0] * 50, *[1] * 50, *[0, 1] * 50, *[1] * 50, *[0] * 50]
     changes = changes_in(score(events_of([spell]), switched[2]))

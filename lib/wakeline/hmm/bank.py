@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from wakeline.errors import WakelineError
 from wakeline.hmm import em
 from wakeline.hmm.parameters import Parameters
-from wakeline.hmm.paths import draw_symbols, viterbi
+from wakeline.hmm.paths import draw_symbols, predictive, viterbi
 from wakeline.hmm.scoring import cross_log_likelihood
 from wakeline.hmm.sequences import Sequences
 from wakeline.ragged import offsets_of
@@ -83,6 +83,11 @@ class HMMBank:
     def log_likelihood(self, sequences: Sequences | Iterable[ArrayLike]) -> np.ndarray:
         """Models × sequences of log P(sequence | model)."""
         return cross_log_likelihood(*self.parameters, self._checked(sequences))
+
+    def by_event(self, sequences: Sequences | Iterable[ArrayLike]) -> np.ndarray:
+        """Events × models: the log-probability of each, given the ones before it."""
+        sequences = self._checked(sequences)
+        return np.log(predictive(*self.parameters, sequences.symbols, sequences.offsets))
 
     def expected_counts(
         self, sequences: Sequences | Iterable[ArrayLike]

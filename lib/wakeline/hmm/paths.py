@@ -1,4 +1,4 @@
-"""Paths through the states: the likeliest one for a sequence, or a random one."""
+"""Following the states event by event: the likeliest path, a prediction, or a random path."""
 
 from typing import Any
 
@@ -32,6 +32,28 @@ def viterbi(start: Any, transition: Any, emission: Any, symbols: Any, offsets: A
             path[origin + t] = state
             state = backpointer[t, state]
     return path
+
+
+@compiled
+def predictive(start: Any, transition: Any, emission: Any, symbols: Any, offsets: Any) -> Any:
+    """Events × models: the probability of each symbol, given those before it in its sequence."""
+    n_models, n = start.shape
+    chances, joint = np.empty((len(symbols), n_models)), np.empty(n)
+    for sequence in range(len(offsets) - 1):
+        belief = start.copy()
+        for event in range(offsets[sequence], offsets[sequence + 1]):
+            for model in range(n_models):
+                total = 0.0
+                for i in range(n):
+                    joint[i] = belief[model, i] * emission[model, i, symbols[event]]
+                    total += joint[i]
+                chances[event, model] = total
+                for j in range(n):
+                    arriving = 0.0
+                    for i in range(n):
+                        arriving += joint[i] * transition[model, i, j]
+                    belief[model, j] = arriving / total
+    return chances
 
 
 @compiled

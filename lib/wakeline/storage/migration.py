@@ -13,7 +13,7 @@ from wakeline.storage.codec import KIND
 Plain = dict[str, Any]
 
 
-_ADDED_IN_FORMAT_3: dict[str, Plain] = {"users": {"power": 1}}
+_ADDED_IN_FORMAT_3: dict[str, Plain] = {"users": {"power": 1}, "change_finder": {"reach": 0}}
 
 
 def migrated(model: Plain, version: int) -> Plain:

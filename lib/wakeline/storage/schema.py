@@ -108,7 +108,7 @@ KINDS = {
     "symbols": Kind(Symbols, "shares run_lengths"),
     "norms": Kind(Norms, "means between within"),
     "change_finder": Kind(
-        ChangeFinder, "chains steady least_evidence least_events false_discovery_rate"
+        ChangeFinder, "chains=models steady least_evidence least_events false_discovery_rate reach"
     ),
     # Topics
     "topics": Kind(TopicModel, "method names matcher words coherence chatter codebook shares"),

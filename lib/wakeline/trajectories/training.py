@@ -94,6 +94,9 @@ def _train(
         if mixture:
             labels = mixture.posterior(sample.histories).argmax(axis=1)
         clusters = Clusters.of(users, sample.points, labels, mixture, fitters)
+        changes = ChangeFinder.of(sample.histories, labels, fitters)
+        if clusters.by_likelihood and choice.separated:
+            changes = changes.refitted(sample.histories, labels, fitters)
         everyone = labels[stand_ins]
         model = TrajectoryModel(
             reader=reader,
@@ -104,7 +107,7 @@ def _train(
             clusters=replace(clusters, shares=np.bincount(everyone) / len(sampled)),
             symbols=Symbols.of(sampled.lead.sequences, everyone, len(reader.lead)),
             norms=Norms.of(sampled.histories, everyone, reader),
-            changes=ChangeFinder.of(sample.histories, labels, fitters),
+            changes=changes,
             numbers=np.argsort(np.argsort(-np.bincount(everyone), kind="stable")),
             retired_below=0,
             paths=options.paths,

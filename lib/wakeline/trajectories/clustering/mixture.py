@@ -49,7 +49,7 @@ def refine(histories: Histories, labels: np.ndarray, fitters: Fitters) -> Mixtur
     """
     moved = labels
     for _ in range(_ROUNDS):
-        models = [_best_models(each, moved, fitter) for fitter, each in fitters.paired(histories)]
+        models = [best_models(each, moved, fitter) for fitter, each in fitters.paired(histories)]
         mixture, before = Mixture(models, np.diag(np.bincount(moved) / len(moved))), moved
         moved = mixture.posterior(histories).argmax(axis=1)
         if centroids((moved == labels)[:, None] * 1.0, labels).min() < _LEAST_AGREEMENT:
@@ -75,7 +75,7 @@ def best_chains(
     return MarkovChains.fit(sequences, members, n_symbols, order), scores[order]
 
 
-def _best_models(sequences: Sequences, labels: np.ndarray, fitter: Fitter) -> Models:
+def best_models(sequences: Sequences, labels: np.ndarray, fitter: Fitter) -> Models:
     """Chains can hold patterns that a few hidden states cannot, but need far more events."""
     pooled, (chains, score) = fitter.pool(sequences, labels), best_chains(sequences, labels, fitter)
     return pooled if _held_out(pooled, sequences, labels) >= score else chains
