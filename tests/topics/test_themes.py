@@ -48,6 +48,17 @@ def test_planted_groups_of_words_are_found_without_their_number(finder):
     np.testing.assert_allclose(sorted(finder.topics_.post_share), sorted(np.bincount(TRUTH) / 1500))
 
 
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_spark_finds_the_same_themes_under_any_partitioning(finder, spark, partitions):
+    events = spark.createDataFrame(events_of(TEXTS).sample(frac=1, random_state=0))
+    spark.conf.set("spark.wakeline.partitions", partitions)
+    try:
+        found = TopicFinder().fit(events.repartition(partitions))
+    finally:
+        spark.conf.unset("spark.wakeline.partitions")
+    pd.testing.assert_frame_equal(found.topics_, finder.topics_, check_exact=True)
+
+
 def test_a_post_has_several_themes_strongest_first_or_none(finder):
     (baking,), (sailing,) = finder.predict(["flour", "keel"])
     texts = [

@@ -147,6 +147,11 @@ def _side_by_side(batch: pa.RecordBatch, steps: Mapping[str, Reduction]) -> pa.R
     )
 
 
+def one_each(users: pa.RecordBatch, keys: Sequence[str]) -> pa.RecordBatch:
+    """The `keys` beside a column `users` of ones, so that `Blocks.sum` counts rows."""
+    return users.select(keys).append_column("users", pa.array(np.ones(len(users), np.int64)))
+
+
 def likely_sampled(batch: pa.RecordBatch, size: int, among: int) -> pa.RecordBatch:
     """A few more rows than the smallest `size` hashes of `among`: six standard deviations more."""
     share = (size + 6 * np.sqrt(size) + 20) / max(among, 1)

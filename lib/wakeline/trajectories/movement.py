@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wakeline.backends.blocks import Blocks, Rows, Step
+from wakeline.backends.blocks import Blocks, Rows, Step, one_each
 from wakeline.columns import (
     as_lists,
     from_matrix,
@@ -127,7 +127,7 @@ def compare(
     """
     judged = partial(_judged, earlier=previous.model)
     moves = previous.outer_join(Rows(annotated.map(_clustered_now), _NOW)).map(judged).keep()
-    counted = moves.map(_one_each).sum(*_FLOW)
+    counted = moves.map(partial(one_each, keys=_FLOW)).sum(*_FLOW)
     assert counted is not None
     flows = counted.to_pandas()
     totals = {name: int(flows.users[flows.change == c].sum()) for c, name in _CHANGES.items()}
@@ -209,11 +209,6 @@ def _judged(rows: pa.RecordBatch, earlier: TrajectoryModel) -> pa.RecordBatch:
     change = np.select([before < 0, now < 0, moved], ["entrant", "leaver", "moved"], "stayed")
     shifts = pa.array(shift, from_pandas=True)
     return with_columns(rows, change=pa.array(change, pa.string()), shift=shifts)
-
-
-def _one_each(moves: pa.RecordBatch) -> pa.RecordBatch:
-    pairs = moves.select(_FLOW)
-    return with_columns(pairs, users=np.ones(len(moves), np.int64))
 
 
 def _continuing(moves: pa.RecordBatch, among: pa.Array) -> pa.RecordBatch:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wakeline.backends.blocks import Blocks, Step, likely_sampled
+from wakeline.backends.blocks import Blocks, Step, likely_sampled, one_each
 from wakeline.columns import concatenate, keeping, with_columns
 from wakeline.trajectories.channels.reader import ChannelReader, aligned
 from wakeline.trajectories.channels.ties import tie_sizes
@@ -61,7 +61,7 @@ class Eligible:
     def sample_cohorts(self, size: int, cohort_size: int) -> pa.RecordBatch | None:
         """At most `cohort_size` users of each cohort, in order of hash."""
         everyone = self._heavy.map(partial(_learnable, reader=self.reader)).keep()
-        counted = everyone.map(_one_each).sum("cohort")
+        counted = everyone.map(partial(one_each, keys=["cohort"])).sum("cohort")
         if counted is None:
             return None
         sizes = dict(zip(*counted.to_pydict().values(), strict=True))
@@ -100,10 +100,6 @@ def _read(
 
 def _fit(users: pa.RecordBatch, fitters: Fitters) -> pa.RecordBatch:
     return with_columns(users, **model_columns(fitters.fit(histories_in(users))))
-
-
-def _one_each(users: pa.RecordBatch) -> pa.RecordBatch:
-    return with_columns(keeping(users, "cohort"), users=np.ones(len(users), np.int64))
 
 
 def _of_each_cohort(users: pa.RecordBatch, size: int, sizes: dict[str, int]) -> pa.RecordBatch:

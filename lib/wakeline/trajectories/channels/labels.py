@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wakeline.columns import offsets
+from wakeline.columns import label_tally, offsets
 from wakeline.hashing import stable_hashes
 from wakeline.ragged import owners
 from wakeline.settings.trajectories import TrajectorySettings
@@ -144,16 +144,12 @@ def learn_alphabet(
     if source == "text":
         topics = job_topics.from_text(settings.post_topics)
         return Alphabet(source, topics.names, [], skips_blank, False, pauses, topics)
-    labels = labels_in(values, skips_blank)
-    used = pa.table({"label": labels.indices, "user": user}).drop_null().group_by("label")
-    used = used.aggregate([("user", "count"), ("user", "count_distinct")])
-    used = used.append_column("name", labels.dictionary.take(used["label"]))
-    ranked = used.sort_by([("user_count", "descending"), ("name", "ascending")])
+    ranked = label_tally(labels_in(values, skips_blank), user)
     pooled = len(ranked) > settings.max_labels
     if pooled:
         ranked = ranked.filter(pc.field("name") != OTHER)[: settings.max_labels - 1]
     kept = ranked["name"].to_pylist()
-    shown = rule.allowed(pa.array(kept, pa.string()), ranked["user_count_distinct"].to_numpy())
+    shown = rule.allowed(pa.array(kept, pa.string()), ranked["users"].to_numpy())
     names = [
         BLANK if not label else label if index in shown else f"(label {index + 1})"
         for index, label in enumerate(kept)
