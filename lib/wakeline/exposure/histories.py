@@ -42,10 +42,7 @@ class Evidence:
     @cached_property
     def terms(self) -> sparse.csr_array:
         """Users × terms: posts on each topic, and then with each word."""
-        terms = sparse.hstack([sparse.csr_array(self.counts), self.words], "csr", float)
-        # With wider indices than the panel's, every product would first copy the panel.
-        terms.indices, terms.indptr = terms.indices.astype(np.int32), terms.indptr.astype(np.int32)
-        return terms
+        return sparse.hstack([sparse.csr_array(self.counts), self.words], "csr", float)
 
     def without_profiles(self) -> Self:
         return replace(self, profile=self.profile[:, :0])
