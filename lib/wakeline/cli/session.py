@@ -23,6 +23,14 @@ from wakeline.collector import without_collection
 from wakeline.errors import WakelineError
 
 _SMALL_BYTES = 40 * 2**20
+_BRIEF_JVM = (
+    # The optimising compiler would take a third of a small job's time, and not repay it.
+    "-XX:TieredStopAtLevel=1",
+    # Most of the rest goes to loading Spark's classes: to verifying them, and to making room.
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    "-XX:MetaspaceSize=256m",
+)
 DEFAULTS = {
     # Over TCP, a worker and the JVM that both send large batches can stall each other for good.
     "spark.python.unix.domain.socket.enabled": "true",
@@ -54,9 +62,8 @@ def spark_session(
 ) -> Iterator[SparkSession]:
     """`brief` says that the JVM will have little to do. `modules` are imported while it starts."""
     if brief:
-        # The optimising compiler would take a third of a small job's time, and not repay it.
         options = os.environ.get("SPARK_SUBMIT_OPTS", "")
-        os.environ["SPARK_SUBMIT_OPTS"] = f"-XX:TieredStopAtLevel=1 {options}"
+        os.environ["SPARK_SUBMIT_OPTS"] = " ".join([*_BRIEF_JVM, options])
     with without_collection(), ThreadPoolExecutor(1) as background:
         # A failed import is left for the module's first use to report.
         for module in modules:
