@@ -19,6 +19,7 @@ BENCHMARKS = {
     "sequenzo": jobs.sequenzo,
     "medium": jobs.medium,
     "large": jobs.large,
+    "cores": jobs.cores,
     "exposure": jobs.exposure,
     "commands": waits.commands,
     "queries": waits.queries,

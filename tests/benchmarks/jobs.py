@@ -138,11 +138,16 @@ def large(folder, users=1_000_000):
     tenth = trajectories(inputs.trajectories(folder, users // 10, max_events=500))
     memory("a tenth of them", tenth)
     costs(f"{work}, beside a tenth of them", ours.seconds, tenth.seconds, at_most=11)
-    if shutil.which("taskset") and len(cores := sorted(os.sched_getaffinity(0))) > 1:
-        pinned = [["taskset", "-c", ",".join(map(str, cores[:n]))] for n in (1, 2)]
-        two = ours if len(cores) == 2 else trajectories(data, before=pinned[1])
-        one = trajectories(data, before=pinned[0])
-        faster(f"{work} on two cores, beside one", two.seconds, one.seconds)
+
+
+def cores(folder, users=1_000_000):
+    if not shutil.which("taskset") or len(usable := sorted(os.sched_getaffinity(0))) < 2:
+        print("Not measured: this needs taskset and two cores.")
+        return
+    data = inputs.trajectories(folder, users, max_events=500)
+    pinned = (["taskset", "-c", ",".join(map(str, usable[:n]))] for n in (1, 2))
+    one, two = (trajectories(data, before=command) for command in pinned)
+    faster(f"{users:,} users on two cores, beside one", two.seconds, one.seconds)
 
 
 def exposure(folder, users=85_000):
