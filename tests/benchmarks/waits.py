@@ -110,8 +110,8 @@ def _check_similar(found, known, truth):
     assert (truth[found.user_id] == truth[known[0]]).mean() > 0.8
 
 
-def methods(folder):
-    events = pd.read_parquet(inputs.posts(folder, 1200) / "events")
+def methods(folder, users=1200):
+    events = pd.read_parquet(inputs.posts(folder, users) / "events")
     ExposureEstimator("copy").fit(events)
     topics = ["themes", "tfidf", "nmf", "lda", *(["bertopic"] if find_spec("bertopic") else [])]
     choices = [("copy", method) for method in topics] + [

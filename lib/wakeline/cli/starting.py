@@ -27,8 +27,8 @@ def start(job: str, settings: Settings, run_id: str | None = None, **more: Any) 
     with showing_progress(), explained(), ExitStack() as stack:
         with stage("Starting Spark"):
             later = () if job in ("inspect", "similar", "simulate") else _NEEDED_LATER
-            session = spark_session(job, _is_brief(job, settings), ["wakeline.cli.jobs", *later])
-            spark = stack.enter_context(session)
+            brief = is_small([more["run"]]) if job == "similar" else _is_brief(job, settings)
+            spark = stack.enter_context(spark_session(job, brief, ["wakeline.cli.jobs", *later]))
             if not is_local(spark.sparkContext.master):
                 ship_package(spark)
                 on_hmmlearn = settings.trajectories.engine == "hmmlearn"
