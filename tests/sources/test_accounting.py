@@ -129,7 +129,7 @@ def test_typed_files_push_filters_down_and_still_count(spark, tmp_path, capsys):
     where = "n != 3 AND (timestamp IS NULL OR timestamp < '2022-01-01')"
     settings = {"since": "2021-03-03", "where": where, "max_reject_share": 1}
     reading = files(spark).read(InputSettings(events=str(tmp_path), **settings), 0, Screen())
-    reading.events.source.explain("formatted")
+    reading.events.computed().explain("formatted")
     pushed = next(line for line in capsys.readouterr().out.splitlines() if "PushedFilters" in line)
     assert "GreaterThanOrEqual(timestamp,2021-03-0" in pushed
     assert "EqualTo(n,3)" in pushed
