@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 from tests.exposure.made_up import TOPICS, examples_of, histories_of
 from tests.running import stored
 from wakeline.exposure.estimators import ESTIMATORS, linear, paper
+from wakeline.exposure.estimators.attention.learning import usual_and_freedom
 from wakeline.exposure.estimators.contract import activity_and_profile
 from wakeline.exposure.estimators.ensemble.panel import Panel
 from wakeline.exposure.estimators.ensemble.profile_effect import fit_profile_effect
@@ -85,6 +86,18 @@ def test_the_networks_are_accurate_and_calibrated_also_when_profiles_go_missing(
         probability = fitted(name).predict(mocks)
         assert l1(probability, TEST.truth).mean() < 0.02
         assert calibration_error(probability[silent], TEST.truth[silent]) < 0.03
+
+
+def test_the_network_has_a_say_on_rare_topics_only_if_users_differ_in_them():
+    random = np.random.default_rng(0)
+    posts = random.integers(1, 40, 700)
+    tastes = random.gamma(0.25, 4, (len(posts), 200))
+    alike, unlike = (
+        usual_and_freedom(random.binomial(posts[:, None], 0.004 * factor), posts)[1]
+        for factor in (np.ones_like(tastes), tastes)
+    )
+    assert (alike == 0).mean() > 0.9
+    assert (unlike == 1).mean() > 0.9
 
 
 def test_neighbours_equal_a_brute_force_search():

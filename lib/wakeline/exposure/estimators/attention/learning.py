@@ -13,8 +13,8 @@ LOG_LIMIT = 5.0
 _FULLY_FREE = 0.1
 """The dispersion from which the network has its full say on a topic."""
 _BATCH_CELLS = 12_800
-_MAX_STEPS = 700
-_LEARNING_RATE = 0.015
+_MAX_STEPS = 600
+_LEARNING_RATE = 0.03
 _ENGAGER_SHARE = 0.7
 _SHORTENED_SHARE = 0.3
 _LENGTH_WEIGHT = 0.05
@@ -33,16 +33,17 @@ class Targets(NamedTuple):
 def usual_and_freedom(counts: np.ndarray, posts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From users × topics: each topic's share, and from 0 to 1 how clearly users differ in it.
 
-    That is the negative binomial dispersion 1 / κ by the method of moments, less two standard
-    errors. It is 0 for a topic that falls on posts at random.
+    That is the negative binomial dispersion 1 / κ, less two standard errors. It is 0 for a topic
+    that falls on posts at random. It is estimated from the covariance between two posts of one
+    user: unlike the variance of counts, that has little noise on a rare topic.
     """
     weights = 1 / np.sqrt(posts)
     usual = (weights @ counts + 0.1) / (weights @ posts + 0.2)
-    expected = posts[:, None] * usual
-    binomial = expected * (1 - usual)
-    excess = weights**2 @ (np.square(counts - expected) - binomial)
-    error = np.sqrt(weights**4 @ (2 * binomial**2 + binomial * np.square(1 - 2 * usual)))
-    dispersion = (excess - 2 * error) / (weights**2 @ expected**2)
+    expected, pairs = posts[:, None] * usual, posts * (posts - 1.0)
+    # Each user's sum, over ordered pairs of posts, of (on the topic - usual) × (on it - usual).
+    products = np.square(counts - expected) - counts * (1 - 2 * usual) - expected * usual
+    error = np.sqrt(2 * weights**4 @ pairs) * usual * (1 - usual)
+    dispersion = (weights**2 @ products - 2 * error) / (max(weights**2 @ pairs, 1) * usual**2)
     return usual, np.sqrt((dispersion / _FULLY_FREE).clip(0, 1))
 
 
@@ -96,5 +97,5 @@ def learn(
         (strong if place < ENCODER_ARRAYS else weak) * (layer.ndim == 2)
         for place, layer in enumerate(start)
     ]
-    steps = min(150 + contributors // 2 + n_real // 30, _MAX_STEPS)
+    steps = min(200 + contributors // 2 + n_real // 40, _MAX_STEPS)
     return optimise(loss, start, decays, steps, _LEARNING_RATE)
