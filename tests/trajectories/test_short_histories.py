@@ -52,12 +52,10 @@ def test_first_events_are_studied_and_described():
     assert analyse(events, max_events=5).summary["clusters"] == 1
 
 
-def test_short_members_give_a_cluster_no_rhythm_that_nobody_has():
-    random = np.random.default_rng(0)
-    long = [(random.random(100) < share).astype(int) for share in [0.3, 0.9] * 100]
-    short = [[0] * (2 + user % 2) for user in range(150)]
-    run = analyse(events_of([*long, *short]), clusters=2, min_events=100)
-    assert not any("repeat" in line for line in run.table("clusters")["description"].to_pylist())
+def test_ending_unlike_one_began_is_not_called_avoiding_repeats():
+    middles = np.random.default_rng(0).integers(2, size=(200, 5))
+    run = analyse(events_of([[0, *middle, 1] for middle in middles]), clusters=1)
+    assert "repeats" not in run.table("clusters")["description"][0].as_py()
 
 
 def test_users_who_keep_to_one_label_each_are_told_apart():

@@ -42,12 +42,10 @@ def describe(habits: list[Habit], everyone: Means, long: Means, numbers: list[in
     A user with one event is placed by its label, which alone would make clusters differ in it.
     """
     lead, (own, others) = habits[0].channel, everyone
-    rhythms = [_rhythm(habits, *rates, lead) for rates in zip(own, long.members, strict=True)]
+    rhythms = [_rhythm(habits, rates, lead) for rates in own]
     holds = np.sign(everyone.effects) * long.effects >= _NOTABLE_EFFECT / 2
     lines = []
-    for cluster, (rhythm, effects) in enumerate(
-        zip(rhythms, everyone.effects * holds, strict=True)
-    ):
+    for cluster, (rhythm, effects) in enumerate(zip(rhythms, everyone.effects * holds, strict=True)):
         rates, rest = own[cluster], others[cluster]
         parts = _lead_symbols(habits, Means(rates, rest), long.members[cluster], effects)
         if rhythm and (len(own) == 1 or len(set(rhythms)) > 1):
@@ -112,21 +110,16 @@ def _lead_symbols(
     return [_Part(f"a mix led by {' and '.join(names)}", f"({' and '.join(shares)})")]
 
 
-def _rhythm(
-    habits: list[Habit], rates: np.ndarray, long_rates: np.ndarray, channel: Channel
-) -> _Part | None:
-    """From how often an event repeats each of the few before it, beyond chance.
-
-    Short users show only the nearest repeats, so with them the rates would be of different people.
-    """
-    own = [h for h, habit in enumerate(habits) if habit.channel is channel and habit.is_pairwise]
-    alike, *repeats = long_rates[own] if own else [0]
+def _rhythm(habits: list[Habit], rates: np.ndarray, channel: Channel) -> _Part | None:
+    """From how often an event repeats each of the few before it, beyond chance."""
+    own = [h for h, habit in enumerate(habits) if habit.channel is channel]
+    alike, *repeats = [rates[h] for h in own if habits[h].is_pairwise] or [0]
     if not 0 < alike < _NEARLY_ONLY:
         return None
     excess = np.array(repeats) - alike
     # Spread over many symbols, a rhythm moves the chance of an exact repeat only a little.
     notable = np.clip(np.abs(excess).max() / 2, _NOTABLE_REPEATS / 3, _NOTABLE_REPEATS)
-    period, streak = int(excess.argmax()) + 1, 1 / max(1 - rates[own[1]], 1e-3)
+    period, streak = int(excess.argmax()) + 1, 1 / max(1 - repeats[0], 1e-3)
     if excess.max() >= notable and excess[:period].min() <= -notable / 2:
         return _Part("alternating" if period == 2 else f"in a cycle of {period}")
     if excess[0] >= notable:
@@ -137,7 +130,9 @@ def _rhythm(
         )
     if excess[1] >= notable:
         return _Part("spells of repeating and of alternating")
-    return _Part("avoids repeats" if excess.min() <= -notable else "in no fixed order")
+    if excess[0] <= -notable:
+        return _Part("avoids repeats")
+    return _Part("in no fixed order") if excess.min() > -notable else None
 
 
 def _tell_apart(
