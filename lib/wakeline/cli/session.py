@@ -26,9 +26,7 @@ _SMALL_BYTES = 40 * 2**20
 _BRIEF_JVM = (
     # The optimising compiler would take a third of a small job's time, and not repay it.
     "-XX:TieredStopAtLevel=1",
-    # Most of the rest goes to loading Spark's classes: to verifying them, and to making room.
-    "-XX:+UnlockDiagnosticVMOptions",
-    "-XX:-BytecodeVerificationRemote",
+    # Room for Spark's classes, which would otherwise be made by several full collections.
     "-XX:MetaspaceSize=256m",
 )
 DEFAULTS = {
