@@ -44,8 +44,8 @@ def describe(habits: list[Habit], everyone: Means, long: Means, numbers: list[in
     lead, (own, others) = habits[0].channel, everyone
     rhythms = [_rhythm(habits, rates, lead) for rates in own]
     holds = np.sign(everyone.effects) * long.effects >= _NOTABLE_EFFECT / 2
-    lines = []
-    for cluster, (rhythm, effects) in enumerate(zip(rhythms, everyone.effects * holds, strict=True)):
+    held, lines = everyone.effects * holds, []
+    for cluster, (rhythm, effects) in enumerate(zip(rhythms, held, strict=True)):
         rates, rest = own[cluster], others[cluster]
         parts = _lead_symbols(habits, Means(rates, rest), long.members[cluster], effects)
         if rhythm and (len(own) == 1 or len(set(rhythms)) > 1):
