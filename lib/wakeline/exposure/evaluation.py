@@ -18,7 +18,6 @@ from wakeline.results.exposure import Errors
 from wakeline.results.findings import Findings
 
 _POST_RANGES = ((1, 2), (3, 5), (6, 10), (11, 20), (21, None))
-_Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,8 @@ def evaluate(entries: list[Candidate], test: Examples, chosen: Candidate) -> Fin
 def interval(name: str, values: np.ndarray, users: np.ndarray) -> dict[str, float | None]:
     """A mean and its 95% confidence interval, as `name`, `name_low` and `name_high`."""
     mean, error = metrics.mean_and_error(values, users)
-    ends = {name: mean, f"{name}_low": mean - _Z_95 * error, f"{name}_high": mean + _Z_95 * error}
+    margin = metrics.Z_95 * error
+    ends = {name: mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin}
     return {key: None if np.isnan(value) else value for key, value in ends.items()}
 
 

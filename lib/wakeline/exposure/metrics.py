@@ -2,6 +2,7 @@
 
 import numpy as np
 
+Z_95 = 1.96
 _CALIBRATION_BINS = 10
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from wakeline.exposure.metrics import Z_95
+
 ONE = 2**30
 """Fractions are summed as whole multiples of 1 / ONE."""
-Z_95 = 1.96
 
 Sums = dict[str, np.ndarray]
 

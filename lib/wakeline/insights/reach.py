@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from wakeline.backends.blocks import totals
 from wakeline.columns import to_matrix
-from wakeline.insights.intervals import ONE, Z_95, Sums, around, fixed, wilson, with_nulls
+from wakeline.exposure.metrics import Z_95
+from wakeline.insights.intervals import ONE, Sums, around, fixed, wilson, with_nulls
 from wakeline.results.findings import Findings
 from wakeline.users.roles import CONTRIBUTOR, ENGAGER, ROLES
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wakeline.insights.intervals import Z_95
+from wakeline.exposure.metrics import Z_95
 from wakeline.report.privacy import Row
 from wakeline.report.results import Results
 
