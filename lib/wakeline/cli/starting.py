@@ -27,7 +27,7 @@ def start(job: str, settings: Settings, run_id: str | None = None, **more: Any) 
     with showing_progress(), explained(), ExitStack() as stack:
         with stage("Starting Spark"):
             later = () if job in ("inspect", "similar", "simulate") else _NEEDED_LATER
-            brief = is_small([more["run"]]) if job == "similar" else _is_brief(job, settings)
+            brief = _is_brief(job, settings, more)
             spark = stack.enter_context(spark_session(job, brief, ["wakeline.cli.jobs", *later]))
             if not is_local(spark.sparkContext.master):
                 ship_package(spark)
@@ -38,7 +38,9 @@ def start(job: str, settings: Settings, run_id: str | None = None, **more: Any) 
         do(job, stack.enter_context(backend_for(spark, settings)), settings, run_id, **more)
 
 
-def _is_brief(job: str, settings: Settings) -> bool:
+def _is_brief(job: str, settings: Settings, more: dict[str, Any]) -> bool:
+    if job == "similar":
+        return is_small([more["run"]])
     if job in _SIMULATING:
         return settings.simulate.users <= _FEW_SIMULATED_USERS
     return job == "inspect" or is_small(settings.input.events)

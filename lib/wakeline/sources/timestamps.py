@@ -172,11 +172,11 @@ def as_instants(values: pa.Array, convention: Convention) -> pa.Array:
 
 def read_instants(text: pa.Array, convention: Convention) -> pa.Array:
     """Text as instants; null where it spells no real time."""
-    micros, known = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
-    rows, rest = np.flatnonzero(as_mask(text.is_valid())), text.drop_null()
     usual = [] if convention.format or convention.numbers == "packed" else [*iso.TYPES, _DIGITS]
     if usual and not text.null_count and (times := iso.if_alike(text)):
         return as_instants(times, convention)
+    micros, known = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
+    rows, rest = np.flatnonzero(as_mask(text.is_valid())), text.drop_null()
     spellings = [f"(?i){spelling}" for spelling in convention.patterns()]
     # Most columns have one spelling, so that of the first value leads.
     usual.sort(key=lambda pattern: not pc.match_substring_regex(rest[:1], pattern).true_count)

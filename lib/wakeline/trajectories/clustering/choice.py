@@ -113,6 +113,8 @@ def _with_segments(groups: np.ndarray, users: Users, sample: EmbeddedUsers) -> n
     It is cut into as many segments as k-means would give it, out of one cluster for each group.
     """
     n_groups, largest = groups.max() + 1, np.bincount(groups).argmax()
+    if n_groups == 1:
+        return groups
     plain = k_means(sample.points, n_groups, sample.seed, _TRIAL_STARTS)
     count = np.count_nonzero(centroids(np.eye(n_groups)[groups], plain).argmax(axis=1) == largest)
     rows = np.flatnonzero(groups == largest)
