@@ -145,3 +145,11 @@ def test_few_users_keep_four_cores_busy_with_one_thread_each(spark):
 
     found = packed_by(SparkBackend(spark, 4)).map(where).collect("task")
     assert found.to_pydict() == {"task": [0, 1, 2, 3], "threads": [1, 1, 1, 1]}
+
+
+def test_a_shuffle_leaves_only_the_packed_users_on_disk(spark, tmp_path):
+    backend = SparkBackend(spark, 2, str(tmp_path))
+    users = packed_by(backend)
+    assert [path.is_file() for path in tmp_path.rglob("*")] == [True, True]
+    assert len(users.collect("hash")) == 64
+    backend.release()

@@ -7,9 +7,10 @@ and never looks inside. Consecutive steps are fused into one Pandas UDF.
 import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import numpy as np
@@ -58,17 +59,17 @@ class SparkBackend:
         waves = max(1, -(-size // (_INPUT_BYTES_A_TASK * self.cores)))
         # Input that the driver will get is not worth starting a second Python worker for.
         n_parts = int(wanted or (1 if 4 * size < self.driver_bytes else waves * self.cores))
-        send = partial(tasks.send, n_parts=n_parts, scratch=self.scratch)
-        sent = _union(
-            feed.rows.mapInArrow(partial(send, read=feed.read, sender=sender), tasks.SENT)
-            for feed, sender in senders
-        )
-        step = partial(tasks.receive, receiver=receive, scratch=self.scratch)
-        cells = self.keep(sent.repartition(n_parts, "key").mapInArrow(step, tasks.RECEIVED))
-
-        # Cells that only name files are small, so all of them are fetched.
-        fetched = cells if self.scratch else cells.where(F.col("output") == outputs[0])
-        found = self.fetch(fetched, [feed for feed, _ in senders])
+        with self._folder_for_messages() as folder:
+            send = partial(tasks.send, n_parts=n_parts, scratch=folder)
+            sent = _union(
+                feed.rows.mapInArrow(partial(send, read=feed.read, sender=sender), tasks.SENT)
+                for feed, sender in senders
+            )
+            step = partial(tasks.receive, receiver=receive, scratch=self.scratch)
+            cells = self.keep(sent.repartition(n_parts, "key").mapInArrow(step, tasks.RECEIVED))
+            # Cells that only name files are small, so all of them are fetched.
+            fetched = cells if self.scratch else cells.where(F.col("output") == outputs[0])
+            found = self.fetch(fetched, [feed for feed, _ in senders])
         is_small = self.scratch and sum(map(len, map(content, found["block"]))) <= self.driver_bytes
 
         def output(name: str) -> Blocks:
@@ -132,6 +133,12 @@ class SparkBackend:
         for frame in self._kept[: -1 if spare_last else None]:
             frame.unpersist()
         self._kept.clear()
+
+    def _folder_for_messages(self) -> AbstractContextManager[str | None]:
+        """They are as large as the input, and of no use once received."""
+        if self.scratch is None:
+            return nullcontext()
+        return TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True)
 
     @contextmanager
     def _batches_unmeasured(self) -> Iterator[None]:

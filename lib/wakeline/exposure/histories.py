@@ -44,6 +44,11 @@ class Evidence:
         """Users × terms: posts on each topic, and then with each word."""
         return sparse.hstack([sparse.csr_array(self.counts), self.words], "csr", float)
 
+    @cached_property
+    def root_terms(self) -> sparse.csr_array:
+        """Their square roots, as a term's second use says less than its first."""
+        return self.terms.sqrt()
+
     def without_profiles(self) -> Self:
         return replace(self, profile=self.profile[:, :0])
 
@@ -67,8 +72,10 @@ class PostSelection:
         own = values[self.posts]
         own = own - own.min(initial=0)
         size = own.max(initial=0) + 1
-        pairs = np.unique(owners(offsets_of(self.lengths)) * size + own)
-        return np.bincount(pairs // size, minlength=len(self.users))
+        # `np.unique` would hash them, which takes ten times as long.
+        pairs = np.sort(owners(offsets_of(self.lengths)) * size + own)
+        distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+        return np.bincount(distinct // size, minlength=len(self.users))
 
 
 @dataclass(frozen=True)

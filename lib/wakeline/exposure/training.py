@@ -36,17 +36,18 @@ def train(
         users = sample_users(labelled.population, settings.exposure)
     with stage("Training and testing the estimators"), one_thread() as cores, single_threaded():
         sample = prepare(users, labelled, settings.exposure)
-        with ThreadPoolExecutor(cores) as pool:
+        # Three long fits end sooner on two cores if they share them than if one waits.
+        with ThreadPoolExecutor(cores + (cores > 1)) as pool:
             return *_trained(sample, settings.seed, pool), labelled
 
 
 def _trained(
     sample: Sample, seed: int, pool: ThreadPoolExecutor
 ) -> tuple[ExposureModel, Findings[ExposureTraining]]:
-    own, examples = ESTIMATORS[sample.settings.estimator], sample.examples
+    own = ESTIMATORS[sample.settings.estimator]
+    control, examples = pool.submit(shuffled_lift, sample, own, seed), sample.examples
     held, horizon = examples.one_in(_TESTED_ONE_IN), _horizon(sample)
     fitting = pool.submit(own.fit, examples, seed)
-    control = pool.submit(shuffled_lift, sample, own, seed)
     candidates = _candidates(sample, held, seed, pool)
     chosen = next(c for c in reversed(candidates) if type(c.estimator) is own)
     final, second = (_at(fit, horizon, sample) for fit in (fitting.result(), chosen.estimator))

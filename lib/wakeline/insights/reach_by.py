@@ -102,7 +102,10 @@ def _sums(
     """The first grouping needs only voice, as `reach` has the rest."""
     n_topics = strata.on_topic.shape[1]
     for role in (ENGAGER, CONTRIBUTOR):
-        own = users.filter(pc.equal(users["role"], ROLES[role]))
+        # Text is slow to copy, and is read only to estimate an engager's exposure.
+        unread = [] if role == ENGAGER and model else ["text"]
+        own = users.select([name for name in users.schema.names if name not in unread])
+        own = own.filter(pc.equal(users["role"], ROLES[role]))
         if not len(own):
             continue
         posting = Posting(own, role, strata)

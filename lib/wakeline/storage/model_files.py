@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
@@ -18,7 +19,11 @@ from wakeline.storage.schema import FORMAT_VERSION
 
 def write_model(files: Files, folder: str, model: Model) -> None:
     plain, arrays = encode(model)
-    np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+    # `np.savez_compressed` takes three times as long, for a file a twentieth smaller.
+    with ZipFile(buffer := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, values, allow_pickle=False)
     content = buffer.getvalue()
     description = {"format": FORMAT_VERSION, "sha256": _digest(plain, content), "model": plain}
     files.write(f"{folder}/{MODEL_ARRAYS}", content)

@@ -1,16 +1,15 @@
-"""Finding fitted topics in posts, with Arrow, NumPy and SciPy alone."""
+"""Finding fitted topics in posts, with no library that is slow to load."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from wakeline.compiled import compiled
 from wakeline.topics.posts import Posts
 from wakeline.topics.vocabulary import Vocabulary
-
-_POSTS_AT_ONCE = 2048
-"""Their vectors then stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -59,18 +58,48 @@ class ThemeMatcher:
     """What its other themes must reach."""
 
     def strengths(self, posts: Posts) -> sparse.csr_array:
-        words = self.vocabulary.counts(posts).sign()
-        starts = range(0, max(len(posts), 1), _POSTS_AT_ONCE)
-        return sparse.vstack(
-            [self._strengths(words[n : n + _POSTS_AT_ONCE]) for n in starts], "csr"
-        )
+        words = self.vocabulary.counts(posts)
+        # A sum's product with a centre is the sum of its words' products, which are far fewer.
+        products = self.vectors @ self.centres.T
+        limits = float(self.min_length), self.first_cosine, self.further_cosine
+        found = _themes(words.indices, words.indptr, self.vectors, products, self.priors, *limits)
+        return sparse.csr_array(found, (len(posts), len(self.centres)))
 
-    def _strengths(self, words: sparse.csr_array) -> sparse.csr_array:
-        sums = (words @ self.vectors).astype(np.float64)
-        lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
-        cosines = sums @ (self.centres.T) / np.maximum(lengths, self.min_length)[:, None]
-        strengths = (cosines + self.priors) * (cosines >= self.first_cosine)
-        has = cosines >= self.further_cosine
-        has[np.arange(len(has)), strengths.argmax(axis=1)] = True
-        found = np.divmod(np.flatnonzero(has & (strengths > 0)), len(self.centres))
-        return sparse.csr_array((strengths[found], found), cosines.shape)
+
+@compiled
+def _themes(
+    words: Any,
+    bounds: Any,
+    vectors: Any,
+    products: Any,
+    priors: Any,
+    min_length: float,
+    first_cosine: float,
+    further_cosine: float,
+) -> tuple[Any, Any, Any]:
+    """The three arrays of a CSR matrix of strengths, from two of a CSR matrix of words."""
+    n_posts, n_themes, n_dimensions = len(bounds) - 1, len(priors), vectors.shape[1]
+    total, cosines = np.empty(n_dimensions), np.empty(n_themes)
+    strengths, themes, ends = [], [], np.zeros(n_posts + 1, np.int64)
+    for post in range(n_posts):
+        total[:], cosines[:], square = 0, 0, 0.0
+        for place in range(bounds[post], bounds[post + 1]):
+            word = np.uint64(words[place])
+            for dimension in range(n_dimensions):
+                total[dimension] += vectors[word, dimension]
+            for theme in range(n_themes):
+                cosines[theme] += products[word, theme]
+        for dimension in range(n_dimensions):
+            square += total[dimension] ** 2
+        length, strongest, best = max(np.sqrt(square), min_length), 0, 0.0
+        for theme in range(n_themes):
+            cosines[theme] /= length
+        for theme in range(n_themes):
+            if cosines[theme] >= first_cosine and cosines[theme] + priors[theme] > best:
+                strongest, best = theme, cosines[theme] + priors[theme]
+        for theme in range(n_themes):
+            if cosines[theme] >= (first_cosine if theme == strongest else further_cosine):
+                strengths.append(cosines[theme] + priors[theme])
+                themes.append(theme)
+        ends[post + 1] = len(themes)
+    return np.array(strengths), np.array(themes), ends

@@ -26,7 +26,7 @@ class Tastes:
         leanings = [np.sqrt(group.counts / group.posts[:, None]) for group in groups]
         centred = [own - own.sum(axis=0) / max(len(own), 1) for own in leanings]
         size = _MAX_SUMS // centred[0].shape[1]
-        terms = sparse.vstack([group.terms[:, :size].sqrt() for group in groups], "csr")
+        terms = sparse.vstack([group.root_terms[:, :size] for group in groups], "csr")
         return cls(terms.sorted_indices(), np.vstack(centred))
 
     def __getitem__(self, rows: np.ndarray) -> Self:
@@ -56,9 +56,9 @@ class Associations:
 
         In training, `own` has each row's whole history, which is taken out of the votes.
         """
-        terms, n_topics = users.terms[:, : len(self.sums)].sqrt(), self.sums.shape[1]
+        terms, n_topics = users.root_terms[:, : len(self.sums)], self.sums.shape[1]
         row, term = owners(terms.indptr), terms.indices
-        mine = own.terms[row, term] if own and len(term) else np.zeros(len(term))
+        mine = _values_at(own.terms, row, term) if own else np.zeros(len(term))
         # Only the rows in use are widened to float64.
         used, column = np.unique(term, return_inverse=True)
         sums, votes = self.sums[used].astype(float), []
@@ -72,3 +72,10 @@ class Associations:
             size = 1 + np.bincount(row, terms.data * kind, len(users))
             votes.append(total / size[:, None] ** self.damping)
         return np.stack(votes, axis=-1)
+
+
+def _values_at(matrix: sparse.csr_array, row: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Of cells that are stored, in order. SciPy would search a whole row for each."""
+    width = matrix.shape[1]
+    stored = owners(matrix.indptr) * width + matrix.indices
+    return matrix.data[np.searchsorted(stored, row * width + column)]

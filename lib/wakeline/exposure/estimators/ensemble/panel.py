@@ -1,6 +1,7 @@
 """A panel of contributors, who vote on a user's topics by how alike their words are."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.special import logit
 
 from wakeline.compiled import compiled
 from wakeline.exposure.histories import Evidence
-from wakeline.ragged import owners
 
 _MEMBERS = 2000
 _TERMS_A_MEMBER = 1200
@@ -67,7 +67,7 @@ class Panel:
 
         A mock's own contributor (`source`) knows its dropped posts, so gets the others' mean.
         """
-        terms = users.terms.sqrt()
+        terms = users.root_terms
         lifts = np.zeros((len(users), len(self.activity)), np.result_type(terms.dtype, self.lift))
         by_term = self.lift, self.members, self.starts
         _add_product(terms.data, terms.indices, terms.indptr, *by_term, lifts)
@@ -87,7 +87,7 @@ class Panel:
         They are the votes as log-odds (users × topics), and the log of the total weight.
         """
         cosine = self.embed(lifts) @ self.positions.T
-        size = users.terms.sqrt().sum(axis=1)[:, None]
+        size = users.root_terms.sum(axis=1)[:, None]
         # Words in one post are far from independent, so the likelihood is tempered.
         likelihood = (lifts + size * self.unused) * (self.likelihood_sharpness / np.sqrt(size + 1))
         odds, support = [], []
@@ -137,7 +137,12 @@ def _unit_rows(values: np.ndarray) -> np.ndarray:
 
 
 def _strongest_in_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    row = owners(matrix.indptr)
-    order = np.argsort(row + 1 / (2 + matrix.data), kind="stable")
-    kept = order[np.arange(len(row)) - matrix.indptr[row] < _TERMS_A_MEMBER]
-    return sparse.csr_array((matrix.data[kept], (row[kept], matrix.indices[kept])), matrix.shape)
+    """Of equal values the first are kept. The matrix is changed in place."""
+    for start, end in pairwise(matrix.indptr):
+        if end - start > _TERMS_A_MEMBER:
+            row = matrix.data[start:end]
+            least = np.partition(row, -_TERMS_A_MEMBER)[-_TERMS_A_MEMBER]
+            row[row < least] = 0
+            row[np.flatnonzero(row == least)[_TERMS_A_MEMBER - (row > least).sum() :]] = 0
+    matrix.eliminate_zeros()
+    return matrix
