@@ -25,6 +25,7 @@ from tests.sources.reading import (
 )
 from wakeline.errors import WakelineError
 from wakeline.settings.input import InputSettings
+from wakeline.sources.contract import Screen
 from wakeline.sources.partitions import is_outside
 from wakeline.storage.layout import ATTEMPTS, LATEST
 
@@ -247,3 +248,25 @@ def test_files_are_reached_through_hadoop(spark, tmp_path):
         ]
     finally:
         spark.conf.unset(mount)
+
+
+def test_many_files_are_each_read_by_their_own_header(spark, tmp_path):
+    for day in range(70):
+        rows = [["user_id", "timestamp", "label"], [f"u{day}", "2024-01-01", f"day {day}"]]
+        lines = (",;"[day % 2].join(row[:: -1 if day % 3 else 1]) for row in rows)
+        write(tmp_path / f"{day}.csv", "\n".join(lines))
+    users = from_files(spark, str(tmp_path)).users
+    assert {name: user["label"] for name, user in users.items()} == {
+        f"u{day}": [f"day {day}"] for day in range(70)
+    }
+
+
+@pytest.mark.parametrize(("length", "is_short"), [(100, True), (5000, False)])
+def test_spark_limits_the_bytes_of_a_batch_where_parquet_has_long_text(
+    spark, tmp_path, length, is_short
+):
+    texts = [str(number).ljust(length, "x") for number in range(20)]
+    events = pd.DataFrame({"user_id": "u", "timestamp": utc(2024, 1, 1), "text": texts})
+    events.to_parquet(tmp_path / "events.parquet")
+    reading = files(spark).read(InputSettings(events=[str(tmp_path)]), 0, Screen())
+    assert [feed.has_short_rows for feed in reading.events.feeds] == [is_short]

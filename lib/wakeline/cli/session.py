@@ -38,7 +38,7 @@ DEFAULTS = {
     "spark.sql.ansi.enabled": "true",  # as from Spark 4 on, so that --where has one meaning
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # as Python writes them
     "spark.sql.execution.arrow.pyspark.enabled": "true",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "32768",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     "spark.kryoserializer.buffer.max": "1g",
     "spark.python.sql.dataFrameDebugging.enabled": "false",

@@ -13,8 +13,9 @@ from wakeline.sources import sniffing
 from wakeline.sources.csv_records import CORRUPT, csv_records
 from wakeline.sources.sniffing import Dialect
 from wakeline.sources.spark.columns import column_at
-from wakeline.sources.spark.file_set import FileSet
+from wakeline.sources.spark.file_set import FileSet, look_at
 from wakeline.sources.spark.frame_layout import FrameLayout
+from wakeline.storage.files import Entry
 
 _HEAD_BYTES = 16_384
 _BLANK = " \t\r\ufeff"
@@ -25,12 +26,16 @@ def open_csv(files: FileSet) -> Iterator[FrameLayout]:
     settings = files.settings
     given = settings.options.get("sep") or settings.options.get("delimiter")
     separator = str(given).replace("\\t", "\t") if given else None
-    dialects, row_bytes = defaultdict(list), 0.0
-    for file in files.files:
+
+    def sniff(file: Entry) -> tuple[Dialect | None, float]:
         text = sniffing.decode(files.head(file, _HEAD_BYTES), settings.encoding, file.path)
-        if dialect := sniffing.sniff_table(text, files.has_columns, separator):
+        return sniffing.sniff_table(text, files.has_columns, separator), sniffing.line_length(text)
+
+    dialects, row_bytes = defaultdict(list), 0.0
+    for file, (dialect, line_length) in look_at(files.files, sniff).items():
+        if dialect:
             dialects[dialect].append(file)
-            row_bytes = max(row_bytes, sniffing.line_length(text))
+            row_bytes = max(row_bytes, line_length)
     for dialect, members in dialects.items():
         yield replace(_read(replace(files, files=members), dialect), row_bytes=row_bytes)
 

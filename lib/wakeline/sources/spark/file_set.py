@@ -1,8 +1,9 @@
 """Files of one format, and a look at their first bytes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -23,6 +24,9 @@ _PLAIN_FILES = "org.apache.hadoop.fs.RawLocalFileSystem"
 _HADOOP_CODECS = ("deflate", "lz4", "snappy")
 _BLOCK_BYTES = {"gzip": 2**16, "zstd": 2**18, "bz2": 2**21}
 """How far each decompressor may have to read beyond what it returns."""
+_FILES_AT_ONCE = 32
+
+_Seen = TypeVar("_Seen")
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,12 @@ class FileSet:
                         "Recompress it: zstd -dc --long=31 OLD.zst | zstd -o NEW.zst"
                     ) from None
                 raise
+
+
+def look_at(files: Sequence[Entry], look: Callable[[Entry], _Seen]) -> dict[Entry, _Seen]:
+    """Many at once, as a read mostly waits: for a remote store, and 40 ms for Py4J's socket."""
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        return dict(zip(files, pool.map(look, files), strict=True))
 
 
 def spread(files: Sequence[Entry], count: int) -> list[Entry]:

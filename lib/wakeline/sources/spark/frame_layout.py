@@ -54,7 +54,7 @@ class FrameLayout(Layout):
     files: Mapping[int, str | None] = field(default_factory=dict)
     """The names for the numbers in `FILE`, if `frame` has that column already."""
     row_bytes: float | None = None
-    """The mean size of the first rows of text files."""
+    """The mean size of some rows, such as the first."""
     stored_bytes: int | None = None
     lines: Callable[[], DataFrame] | None = None
     """The undecoded lines of files that should be UTF-8."""
@@ -72,7 +72,8 @@ class FrameLayout(Layout):
         paths = self._paths_for(wanted)
         rows = self.frame.select(_numbered(paths))
         if first:  # In one task, or every task would read as many.
-            rows = rows.coalesce(1).limit(1 if (self.row_bytes or 0) > _LARGE_ROW_BYTES else first)
+            are_large = self.parsed and (self.row_bytes or 0) > _LARGE_ROW_BYTES
+            rows = rows.coalesce(1).limit(1 if are_large else first)
         return Feed(rows, self._reader(paths, step))
 
     def scan(self, plan: Plan, settings: InputSettings) -> Scan:
@@ -90,8 +91,8 @@ class FrameLayout(Layout):
             rows = rows.withColumn(steps.UNWANTED, condition.fails(rows))
         flag = [steps.UNWANTED] if self.parsed and is_early else []
         rows, files = self._located(rows, [*_numbered(paths), *flag])
-        is_short = not (self.platform or "text" in plan.wanted)
-        is_short = is_short if self.row_bytes is None else self.row_bytes < _SHORT_ROW_BYTES
+        is_short = self.row_bytes is not None and self.row_bytes < _SHORT_ROW_BYTES
+        is_short |= not (self.parsed or self.platform or "text" in plan.wanted)
         if condition.text and not is_early:
             judge = partial(steps.judge_with_own, judge=plan.judge, own=condition.own)
             return Scan(

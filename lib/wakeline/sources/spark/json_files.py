@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import functions as F
@@ -15,7 +16,7 @@ from wakeline.sources.layout import OURS
 from wakeline.sources.objects import Nesting
 from wakeline.sources.platforms import Platform
 from wakeline.sources.spark.columns import leaves
-from wakeline.sources.spark.file_set import FileSet, spread
+from wakeline.sources.spark.file_set import FileSet, look_at, spread
 from wakeline.sources.spark.frame_layout import FrameLayout
 from wakeline.storage.files import Entry
 
@@ -39,7 +40,7 @@ class _Head:
 
 def open_json(files: FileSet, platform: Platform | None) -> Iterator[FrameLayout]:
     for size in _HEAD_BYTES:
-        heads = {file: _head(files, file, size) for file in spread(files.files, _SAMPLED_FILES)}
+        heads = look_at(spread(files.files, _SAMPLED_FILES), partial(_head, files, size=size))
         values = [value for head in heads.values() for value in head.values]
         nesting = _nesting(files, values, platform)
         shape = objects.shape_of([r for r, _, nested in nesting.records(values) if not nested])
