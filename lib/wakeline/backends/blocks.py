@@ -31,6 +31,10 @@ class Blocks(ABC):
         """Apply `step` to every batch."""
         return self.map_tasks(partial(apply, step))
 
+    def map_on_all_cores(self, step: Step) -> "Blocks":
+        """Likewise, for a slow step that threads can share. Spark uses all cores in any case."""
+        return self.map(step)
+
     @abstractmethod
     def map_tasks(self, transform: Transform) -> "Blocks":
         """Apply `transform` to the batches of each task together. It must yield no empty one."""

@@ -1,15 +1,19 @@
 """Steps called directly, with no JVM."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
-from wakeline.backends.blocks import Blocks, Feed, Receiver, Rows, Sender, Transform
+from wakeline.backends.blocks import Blocks, Feed, Receiver, Rows, Sender, Step, Transform, apply
 
 _KEPT_BYTES = 256 * 2**20
+_ROWS_A_THREAD = 400
 
 
 class LocalBlocks(Blocks):
@@ -21,6 +25,9 @@ class LocalBlocks(Blocks):
     @classmethod
     def of(cls, *batches: pa.RecordBatch) -> "LocalBlocks":
         return cls(lambda: filter(len, batches), is_kept=True)
+
+    def map_on_all_cores(self, step: Step) -> Blocks:
+        return self.map(partial(_in_threads, step))
 
     def map_tasks(self, transform: Transform) -> Blocks:
         return LocalBlocks(lambda: transform(self._produce()))
@@ -41,6 +48,18 @@ class LocalBlocks(Blocks):
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return iter(self._produce())
+
+
+def _in_threads(step: Step, batch: pa.RecordBatch) -> Iterable[pa.RecordBatch]:
+    """The threads divide one batch, so they need no more memory than one would."""
+    count = min(pa.cpu_count(), len(batch) // _ROWS_A_THREAD)
+    if count < 2:
+        return apply(step, [batch])
+    size = -(-len(batch) // count)
+    # Each thread's matrix products would otherwise start threads of their own.
+    with threadpool_limits(1), ThreadPoolExecutor(count) as pool:
+        parts = (batch.slice(start, size) for start in range(0, len(batch), size))
+        return chain(*pool.map(lambda part: list(apply(step, [part])), parts))
 
 
 class _Kept:

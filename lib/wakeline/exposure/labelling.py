@@ -36,7 +36,7 @@ class Labelled:
 
 @stage("Finding the topics of every post")
 def label(population: Population, topics: TopicModel) -> Labelled:
-    users = population.users.map(partial(_with_post_topics, topics=topics)).keep()
+    users = population.users.map_on_all_cores(partial(_with_post_topics, topics=topics)).keep()
     n_topics = len(topics.names)
     grid = _grid([], population, n_topics)
     found = users.gather(

@@ -37,7 +37,7 @@ def apply(
         days=population.days_if_brief,
     )
     with stage("Applying the model to every user"):
-        annotated = users.map(step).keep()
+        annotated = users.map_on_all_cores(step).keep()
         if model.trajectories:
             placed = trajectories.Placement.of(annotated, model.trajectories)
             if number_by_size:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from wakeline.topics.posts import Posts
 
 _LINKS_AND_MENTIONS = r"\bhttps?\b\S*|@\w+|^RT\b"
 _FEWEST_POSTS, _MOST_POSTS = 50, 20_000
+_ENCODING = Lock()
+"""Threads cannot share an encoder's tokeniser."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +95,10 @@ def embed(text: pa.Array | None, encoder: str) -> tuple[np.ndarray, np.ndarray]:
     text = pc.replace_substring_regex(text, _LINKS_AND_MENTIONS, " ")
     rows = pc.indices_nonzero(pc.match_substring_regex(text, r"\pL")).to_numpy().astype(np.int64)
     texts = text.take(rows).dictionary_encode()
-    vectors = _encoder(encoder).encode(
-        texts.dictionary.to_pylist(), normalize_embeddings=True, show_progress_bar=False
-    )
+    with _ENCODING:
+        vectors = _encoder(encoder).encode(
+            texts.dictionary.to_pylist(), normalize_embeddings=True, show_progress_bar=False
+        )
     return rows, np.asarray(vectors, np.float64)[texts.indices.to_numpy()]
 
 

@@ -28,7 +28,7 @@ def draw(users: Blocks, steps: Sequence[Step], size: int, among: int) -> pa.Reco
     while True:
         likely = users.map(partial(likely_sampled, size=size, among=among))
         for step in steps:
-            likely = likely.map(step)
+            likely = likely.map_on_all_cores(step)
         rows = likely.collect("hash")
         count = 0 if rows is None else len(rows)
         if count > size or among <= size:
