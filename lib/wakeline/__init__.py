@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wakeline.collector import without_collection
 from wakeline.errors import NotEnoughData, WakelineError
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'wakeline' has no attribute {name!r}")
-    return getattr(import_module(f"wakeline.{_HOMES[name]}"), name)
+    with without_collection():
+        return getattr(import_module(f"wakeline.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

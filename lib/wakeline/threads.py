@@ -2,9 +2,12 @@
 
 from threadpoolctl import threadpool_limits
 
+from wakeline.collector import without_collection
+
 
 def single_threaded() -> threadpool_limits:
     """Sums that are split among threads round differently for each number of them."""
-    import sklearn.cluster  # noqa: F401  # only libraries that are loaded can be limited
+    with without_collection():
+        import sklearn.cluster  # noqa: F401  # only libraries that are loaded can be limited
 
     return threadpool_limits(1)

@@ -9,6 +9,7 @@ from importlib import metadata
 import pyarrow as pa
 
 import wakeline
+from wakeline.collector import without_collection
 from wakeline.progress import current_watcher, stage
 from wakeline.results.manifest import Manifest
 from wakeline.runner.outcome import Outcome
@@ -22,7 +23,8 @@ _LIBRARIES = ("pyspark", "numpy", "numba", "pandas", "pyarrow", "scikit-learn", 
 
 def publish(attempt: Attempt, outcome: Outcome, store: Tables) -> Manifest:
     """Stage the results, and return the manifest."""
-    from wakeline.report.page import render
+    with without_collection():
+        from wakeline.report.page import render
 
     findings, trained = outcome.findings, attempt.request.job != "score"
     files, staging, timings = attempt.files, attempt.staging, current_watcher().timings
