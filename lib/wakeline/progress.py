@@ -44,11 +44,12 @@ def watching(watcher: Watcher) -> Iterator[Watcher]:
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Mark a step that a user may wait for. Stages do not nest."""
+    """Mark a step that a user may wait for. Its time leaves out any stage within it."""
     watcher = current_watcher()
     if watcher.before_stage:
         watcher.before_stage()
     watcher.begin(name)
-    began = time.perf_counter()
+    began, counted = time.perf_counter(), sum(watcher.timings.values())
     yield
-    watcher.end(name, time.perf_counter() - began)
+    within = sum(watcher.timings.values()) - counted
+    watcher.end(name, max(time.perf_counter() - began - within, 0))

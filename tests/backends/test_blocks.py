@@ -89,6 +89,14 @@ def test_kept_batches_beyond_a_limit_wait_on_disk_until_they_are_dropped(monkeyp
     assert not list(tmp_path.iterdir())
 
 
+def test_threads_share_a_batch_and_keep_its_order(monkeypatch):
+    monkeypatch.setattr("pyarrow.cpu_count", lambda: 3)
+    numbers = LocalBlocks.of(pa.record_batch({"n": np.arange(2000)}))
+    halves = numbers.map_on_all_cores(lambda rows: (rows[:100], rows[100:])).batches()
+    assert len(halves) == 6
+    assert pa.Table.from_batches(halves)["n"].to_pylist() == list(range(2000))
+
+
 def test_join_meets_every_block_with_every_part(users):
     numbers = users.spread(pa.record_batch({"n": [1, 2, 3]}))
     tiles = numbers.join(

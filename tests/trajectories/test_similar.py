@@ -2,15 +2,19 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import wakeline
 from tests.trajectories import planted
 from tests.trajectories.running import timed
+from wakeline.backends.local import LocalBlocks
 from wakeline.backends.spark import SparkBackend
+from wakeline.columns import from_matrix
 from wakeline.errors import WakelineError
 from wakeline.runner.jobs import Jobs
 from wakeline.storage.spark_tables import SparkTables
+from wakeline.trajectories import similar
 
 USERS = np.arange(120)
 IDS = np.array([f"u{user:06d}" for user in USERS])
@@ -40,6 +44,27 @@ def test_a_rhythm_is_found_from_one_account(run):
     found = run.similar("u000001", top=20)
     assert found["user_id"].isin(IDS[RHYTHM == 0]).all()
     assert found.attrs["precision"] is None
+
+
+def test_principal_components_find_a_faint_leaning_among_many_labels(monkeypatch):
+    random = np.random.default_rng(0)
+    ways, way = random.normal(size=(4, 40)), np.arange(400) % 4
+    weights = np.exp(random.uniform(0.2, 0.3, (400, 1)) * ways[way])
+    shares = random.multinomial(200, weights / weights.sum(axis=1, keepdims=True)) / 200
+    ids, nowhere = np.arange(400).astype(str), from_matrix(random.random((400, 2)))
+    users = pa.record_batch([ids, from_matrix(shares), nowhere], similar.COLUMNS)
+    habits = pa.record_batch(
+        {"cluster": [0] * 40, "channel": ["label"] * 40, "kind": ["share"] * 40}
+    )
+    known = ids[way == 0][:5].tolist()
+
+    def precision():
+        found = similar.rank(LocalBlocks.of(users), 400, habits, known, 95).tables["similar"]
+        return np.isin(found["user_id"], ids[way == 0]).mean()
+
+    with_components = precision()
+    monkeypatch.setattr(similar, "_COMPONENTS", 40)
+    assert with_components > max(precision() + 0.1, 0.6)
 
 
 def test_accounts_with_nothing_in_common_have_a_low_precision(run):
