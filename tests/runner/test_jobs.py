@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from tests import runs
-from wakeline import NotEnoughData, WakelineError, load_run
+from wakeline import NotEnoughData, WakelineError, analyse, load_run
 from wakeline.backends.spark import SparkBackend
 from wakeline.runner.jobs import Jobs
 from wakeline.settings import load_settings
@@ -60,6 +60,14 @@ def test_one_machine_gives_the_same_tables(spark, small, tmp_path, driver_bytes)
     for name, expected in small.run.tables.items():
         runs.assert_same_table(run.tables[name], expected)
     assert len(run.tables["movement"]) == len(run.tables["trajectories"])
+
+
+def test_many_threads_give_the_same_tables(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("pyarrow.cpu_count", lambda: 5)
+    monkeypatch.setattr("wakeline.backends.local._ROWS_A_THREAD", 10)
+    run = analyse(*runs.frames(small.tables), output=tmp_path, settings=runs.QUICK)
+    for name, expected in small.run.tables.items():
+        runs.assert_same_table(run.tables[name], expected)
 
 
 def test_a_failed_write_leaves_the_previous_run_and_latest(

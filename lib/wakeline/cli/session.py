@@ -38,6 +38,7 @@ DEFAULTS = {
     "spark.sql.ansi.enabled": "true",  # as from Spark 4 on, so that --where has one meaning
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",  # as Python writes them
     "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # Larger batches are no faster, and their bytes are not always limited.
     "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     "spark.kryoserializer.buffer.max": "1g",

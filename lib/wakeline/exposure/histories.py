@@ -72,7 +72,7 @@ class PostSelection:
         own = values[self.posts]
         own = own - own.min(initial=0)
         size = own.max(initial=0) + 1
-        # `np.unique` would hash them, which takes ten times as long.
+        # `np.unique` would hash them, which is far slower.
         pairs = np.sort(owners(offsets_of(self.lengths)) * size + own)
         distinct = pairs[np.diff(pairs, prepend=-1) > 0]
         return np.bincount(distinct // size, minlength=len(self.users))

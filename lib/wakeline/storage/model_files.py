@@ -19,7 +19,7 @@ from wakeline.storage.schema import FORMAT_VERSION
 
 def write_model(files: Files, folder: str, model: Model) -> None:
     plain, arrays = encode(model)
-    # `np.savez_compressed` takes three times as long, for a file a twentieth smaller.
+    # `np.savez_compressed` takes over twice as long, for a file that is hardly smaller.
     with ZipFile(buffer := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:

@@ -1,4 +1,4 @@
-"""Finding fitted topics in posts, with no library that is slow to load."""
+"""Finding fitted topics in posts, with Arrow, NumPy, SciPy and Numba alone."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -75,7 +75,7 @@ class Associations:
 
 
 def _values_at(matrix: sparse.csr_array, row: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Of cells that are stored, in order. SciPy would search a whole row for each."""
+    """At cells that a sorted matrix stores. SciPy would search a whole row for each."""
     width = matrix.shape[1]
     stored = owners(matrix.indptr) * width + matrix.indices
     return matrix.data[np.searchsorted(stored, row * width + column)]
