@@ -137,16 +137,16 @@ class Circulation:
         share_within = partial(self._share_within, posts, users, rows, shown)
         usual, _ = share_within(_ANY_COMMUNITY, _PERIOD, (), _NO_PRIOR)
         wider, _ = share_within(_ANY_COMMUNITY, windows.days[0], breaks, _NO_PRIOR)
-        shares, errors = [], []
-        for days in windows.days:
+        around = np.empty((len(rows), 1 + len(windows.days), usual.shape[1]), np.float32)
+        for place, days in enumerate(windows.days, 1):
             share, per_post = share_within(_OWN_COMMUNITY, days, breaks, windows.prior_posts)
-            shares.append(wider := share + windows.prior_posts * per_post * wider)
-            errors.append(np.sqrt(wider * per_post))
-        steady = usual.clip(shares[0] - errors[0], shares[0] + errors[0])
-        around = np.stack([steady, *shares], axis=1)
+            around[:, place] = wider = share + windows.prior_posts * per_post * wider
+            if place == 1:
+                error = np.sqrt(wider * per_post)
+                around[:, 0] = usual.clip(wider - error, wider + error)
         if borrowed := windows.borrowed(self):
             around += borrowed * (windows.in_training - around)
-        return around.astype(np.float32)
+        return around
 
     def _share_within(
         self,

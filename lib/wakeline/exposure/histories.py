@@ -39,7 +39,6 @@ class Evidence:
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(**{f.name: getattr(self, f.name)[rows] for f in fields(self)})
 
-    @cached_property
     def terms(self) -> sparse.csr_array:
         """Users × terms: posts on each topic, and then with each word."""
         return sparse.hstack([sparse.csr_array(self.counts), self.words], "csr", float)
@@ -47,7 +46,9 @@ class Evidence:
     @cached_property
     def root_terms(self) -> sparse.csr_array:
         """Their square roots, as a term's second use says less than its first."""
-        return self.terms.sqrt()
+        terms = self.terms()
+        np.sqrt(terms.data, out=terms.data)
+        return terms
 
     def without_profiles(self) -> Self:
         return replace(self, profile=self.profile[:, :0])
@@ -64,8 +65,10 @@ class PostSelection:
 
     def matrix(self, n_posts: int) -> sparse.csr_array:
         """Rows × posts of 0/1."""
-        cells = np.ones(len(self.posts), np.float32), self.posts, offsets_of(self.lengths)
-        return sparse.csr_array(cells, (len(self.users), n_posts))
+        # Products inherit these narrow types, and so need half the memory.
+        places = self.posts.astype(np.int32), offsets_of(self.lengths).astype(np.int32)
+        ones = np.ones(len(self.posts), np.int16)
+        return sparse.csr_array((ones, *places), (len(self.users), n_posts))
 
     def count_distinct(self, values: np.ndarray) -> np.ndarray:
         """In each row, of `values` that has one integer for every post of the histories."""
@@ -125,14 +128,15 @@ class PostHistories:
         """What the selected posts show; nothing of the others can reach it."""
         chosen = selection or self.latest(np.arange(len(self)))
         picks = chosen.matrix(len(self.time))
-        counts = (picks @ self.topics).toarray().astype(np.int16)
+        counts, words = (picks @ self.topics).toarray().astype(np.int16), picks @ self.words
+        words.sort_indices()
         return Evidence(
             posts=chosen.lengths,
             threads=chosen.count_distinct(self.threads),
             days=chosen.count_distinct(self.time // MICROSECONDS_A_DAY),
             counts=counts,
             active=is_active(counts, chosen.lengths, self.threshold),
-            words=(picks @ self.words).sorted_indices(),
+            words=words,
             traits=picks @ self.traits / chosen.lengths[:, None],
             profile=self.profile[chosen.users],
             around=self._around(chosen),

@@ -41,11 +41,11 @@ class PostReader:
     ) -> PostHistories:
         """The users are labelled. Give their `posts` if those are tokenised already."""
         posts = posts or Posts.of_packed(users)
-        words = sparse.csr_array((len(posts), 0), dtype=np.float32)
+        words = sparse.csr_array((len(posts), 0), dtype=np.int16)
         traits = [self._label_bits(_flat(users, "label"), len(posts))]
         if self.vocabulary.words:
             traits.append(self._style(_flat(users, "text")))
-            words = self.vocabulary.counts(posts).sign().astype(np.float32)
+            words = self.vocabulary.counts(posts).sign().astype(np.int16)
         return PostHistories(
             hashes=users["hash"].to_numpy(),
             profile=self.profile.bits(profiles_of(users), len(users)),

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from wakeline.exposure.circulation import Windows
 from wakeline.exposure.estimators import ESTIMATORS, Attention, Estimator
@@ -36,6 +37,8 @@ def train(
         users = sample_users(labelled.population, settings.exposure)
     with stage("Training and testing the estimators"), one_thread() as cores, single_threaded():
         sample = prepare(users, labelled, settings.exposure)
+        # Arrow keeps what it needed for the text, and NumPy cannot reuse that.
+        pa.default_memory_pool().release_unused()
         # Three long fits end sooner on two cores if they share them than if one waits.
         with ThreadPoolExecutor(cores + (cores > 1)) as pool:
             return *_trained(sample, settings.seed, pool), labelled

@@ -27,7 +27,8 @@ class Tastes:
         centred = [own - own.sum(axis=0) / max(len(own), 1) for own in leanings]
         size = _MAX_SUMS // centred[0].shape[1]
         terms = sparse.vstack([group.root_terms[:, :size] for group in groups], "csr")
-        return cls(terms.sorted_indices(), np.vstack(centred))
+        terms.sort_indices()
+        return cls(terms, np.vstack(centred))
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(self.terms[rows], self.leanings[rows])

@@ -1,5 +1,6 @@
 """From evidence to the network's inputs. The panel and the profile effect are the ensemble's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -49,16 +50,8 @@ class Features:
         panel = Panel.of(mock.contributors, seed)
         features = cls(panel, Associations.of(tastes), profile_weights, SCALES, usual, [], [])
         effects = np.vstack([effects, features._effects(real.contributors)])
-        parts, random = [], np.random.default_rng(seed)
-        for examples, first in ((mock, 0), (real, len(mock.contributors))):
-            for rows in chunks(len(examples.mocks)):
-                users, source = examples.mocks[rows], first + examples.source[rows]
-                # Hidden posts may come from other periods than kept ones; `usual` explains those.
-                elsewhere = np.broadcast_to(usual, users.counts.shape)
-                effect = with_some_hidden(effects[source], random)
-                inputs = features._raw(users, effect, elsewhere, source, tastes[source])
-                parts.append([values.astype(np.float32) for values in inputs])
-        raw = Inputs(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = features._training_inputs(mock, real, effects, tastes, seed)
+        raw = _stacked(parts, len(mock.mocks) + len(real.mocks))
         cells = raw.cells.reshape(-1, raw.cells.shape[-1])
         centres = [values.mean(axis=0, dtype=float) for values in (raw.user, raw.context, cells)]
         spreads = [
@@ -73,6 +66,18 @@ class Features:
     def of(self, users: Evidence) -> Inputs:
         elsewhere = np.minimum(self.usual, self.usual_limit * users.around[:, 1])
         return self._standardised(self._raw(users, self._effects(users), elsewhere, None, None))
+
+    def _training_inputs(
+        self, mock: Examples, real: Examples, effects: np.ndarray, tastes: Tastes, seed: int
+    ) -> Iterator[Inputs]:
+        random = np.random.default_rng(seed)
+        for examples, first in ((mock, 0), (real, len(mock.contributors))):
+            for rows in chunks(len(examples.mocks)):
+                users, source = examples.mocks[rows], first + examples.source[rows]
+                # Hidden posts may come from other periods than kept ones; `usual` explains those.
+                elsewhere = np.broadcast_to(self.usual, users.counts.shape)
+                effect = with_some_hidden(effects[source], random)
+                yield self._raw(users, effect, elsewhere, source, tastes[source])
 
     def _effects(self, users: Evidence) -> np.ndarray:
         return users.profile @ self.profile_weights[:-1] + self.profile_weights[-1]
@@ -100,6 +105,20 @@ class Features:
         )
 
     def _standardised(self, raw: Inputs) -> Inputs:
-        parts = zip(raw[:3], self.centres, self.spreads, strict=True)
-        user, context, cells = ((values - centre) / spread for values, centre, spread in parts)
-        return raw._replace(user=user, context=context, cells=cells)
+        """In place."""
+        for values, centre, spread in zip(raw[:3], self.centres, self.spreads, strict=True):
+            values -= centre
+            values /= spread
+        return raw
+
+
+def _stacked(parts: Iterator[Inputs], rows: int) -> Inputs:
+    """In float32. Concatenating the parts would hold everything twice."""
+    whole: list[np.ndarray] = []
+    start = 0
+    for part in parts:
+        whole = whole or [np.empty((rows, *values.shape[1:]), np.float32) for values in part]
+        for column, values in zip(whole, part, strict=True):
+            column[start : start + len(values)] = values
+        start += len(part.user)
+    return Inputs(*whole)

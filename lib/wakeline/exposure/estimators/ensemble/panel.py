@@ -46,7 +46,7 @@ class Panel:
         from sklearn.utils.extmath import randomized_svd
 
         chosen = contributors[:_MEMBERS]
-        terms = chosen.terms.copy()
+        terms = chosen.terms()
         sizes, overall = terms.sum(axis=1), terms.sum(axis=0)
         prior = _SMOOTHING * max(sizes.mean(), 1)
         terms.data = np.log1p(terms.data * overall.sum() / (prior * overall[terms.indices]))
