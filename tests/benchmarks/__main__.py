@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from tests.benchmarks import jobs, kernels, waits
+from tests.benchmarks import driver_memory, jobs, kernels, waits
 from tests.benchmarks.measuring import MISSED
 
 BENCHMARKS = {
@@ -21,6 +21,8 @@ BENCHMARKS = {
     "large": jobs.large,
     "cores": jobs.cores,
     "exposure": jobs.exposure,
+    "long_posts": driver_memory.long_posts,
+    "many_topics": driver_memory.many_topics,
     "commands": waits.commands,
     "queries": waits.queries,
     "methods": waits.methods,

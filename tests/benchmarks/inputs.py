@@ -49,6 +49,18 @@ def one_giant(folder, events):
     return path
 
 
+def made_up_text(topic, length, on_topic, random):
+    """For each `topic`, a post of `length` words by Zipf's law, but for `on_topic` of its own."""
+    syllables = [c + v for c in "bdfgklmnrt" for v in "aeiou"]
+    made_up = ["".join(parts) for parts in itertools.product(syllables, repeat=3)]
+    words = pa.array("the to of and in is for that on with it this".split() + made_up)  # noqa: SIM905
+    ranks = np.exp(random.uniform(0, np.log(len(words)), (len(topic), length))).astype(int) - 1
+    own = random.integers(_WORDS_A_TOPIC, size=(len(topic), on_topic))
+    ranks[:, :on_topic] = len(words) - 1 - _WORDS_A_TOPIC * topic[:, None] - own
+    lists = as_lists(np.arange(len(topic) + 1) * length, words.take(ranks.ravel()))
+    return pc.binary_join(lists, " ")
+
+
 def _made(folder, settings):
     if not (folder / "done").exists():
         with ProcessPoolExecutor() as workers:
@@ -72,13 +84,6 @@ def _write(folder, settings, first):
 
 
 def _lengthened(text, random):
-    syllables = [c + v for c in "bdfgklmnrt" for v in "aeiou"]
-    made_up = ["".join(parts) for parts in itertools.product(syllables, repeat=3)]
-    words = pa.array("the to of and in is for that on with it this".split() + made_up)  # noqa: SIM905
-    shape = len(text), _ADDED_WORDS
-    ranks = np.exp(random.uniform(0, np.log(len(words)), shape)).astype(int) - 1
     topic = pc.index_in(pc.extract_regex(text, r"(?P<word>\w+)\?").field(0), pa.array(TOPICS))
-    own = random.integers(_WORDS_A_TOPIC, size=(len(text), _ON_TOPIC))
-    ranks[:, :_ON_TOPIC] = len(words) - 1 - _WORDS_A_TOPIC * topic.to_numpy()[:, None] - own
-    lists = as_lists(np.arange(len(text) + 1) * _ADDED_WORDS, words.take(ranks.ravel()))
-    return pc.binary_join_element_wise(text, pc.binary_join(lists, " "), " ")
+    added = made_up_text(topic.to_numpy(), _ADDED_WORDS, _ON_TOPIC, random)
+    return pc.binary_join_element_wise(text, added, " ")
