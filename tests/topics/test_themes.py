@@ -74,6 +74,23 @@ def test_a_post_has_several_themes_strongest_first_or_none(finder):
     assert finder.predict([]) == []
 
 
+@pytest.mark.parametrize("dtype", [object, "string", "string[pyarrow]", "category"])
+def test_texts_of_any_type_get_the_same_themes_in_batches(finder, monkeypatch, dtype):
+    texts = [None, None, *TEXTS[:7]]
+    themes = finder.predict(texts)
+    examples = finder.examples(themes[2][0], texts=texts)
+    monkeypatch.setattr("wakeline.api.topic_finder._POSTS_A_BATCH", 2)
+    column = pd.Series(texts, range(9, 0, -1), dtype)
+    assert finder.predict(column) == themes
+    assert finder.examples(themes[2][0], texts=column) == examples
+
+
+@pytest.mark.parametrize("texts", ["keel", 7, [["keel"], ["mast"]], ["keel", 7], ["\ud800"]])
+def test_anything_but_texts_is_refused(finder, texts):
+    with pytest.raises(WakelineError, match="a list or a Series of strings"):
+        finder.predict(texts)
+
+
 def test_only_greetings_and_laughter_are_chatter(finder):
     chatter = finder.topics_.query("chatter").topic.tolist()
     assert [chatter] == finder.predict(["legend mate"])

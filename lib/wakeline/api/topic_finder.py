@@ -1,7 +1,7 @@
 """Trying topics out, without running an analysis."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from wakeline.api.frames import Frame, opened
 from wakeline.api.runs import Run
+from wakeline.backends.local import LocalBlocks
 from wakeline.collector import without_collection
+from wakeline.columns import as_lists, offsets
 from wakeline.errors import WakelineError
 from wakeline.progress import log
 from wakeline.report.notes import on_topics
@@ -85,13 +87,11 @@ class TopicFinder(BaseEstimator):
         """For each text the names of its topics, strongest first."""
         names = np.array(self._fitted().names, object)
         result: list[list[str]] = []
-        column = self._as_column(texts)
+        posts = LocalBlocks(lambda: (pa.record_batch({"text": t}) for t in self._in_batches(texts)))
         with without_collection():
-            for start in range(0, len(column), _POSTS_A_BATCH):
-                bounds, topics = self.model_.ranked(
-                    Posts.of_texts(column.slice(start, _POSTS_A_BATCH))
-                )
-                found, ends = names[topics].tolist(), bounds.tolist()
+            for batch in posts.map_on_all_cores(self._ranked).batches():
+                topics = batch["topics"]
+                found, ends = names[topics.flatten()].tolist(), offsets(topics).tolist()
                 result += map(found.__getitem__, map(slice, ends, ends[1:]))
         return result
 
@@ -104,7 +104,8 @@ class TopicFinder(BaseEstimator):
             raise WakelineError(f"There is no topic {topic!r}. `topics_` lists them.")
         posts = getattr(self, "_sample", None)
         if texts is not None:
-            posts = Posts.of_texts(self._as_column(texts))
+            column = pa.chunked_array(list(self._in_batches(texts)), pa.large_string())
+            posts = Posts.of_texts(column.combine_chunks())
         if posts is None or posts.text is None:
             raise WakelineError("A stored model holds no posts. Give examples() some texts.")
         strengths = self.model_.matcher.strengths(posts)[:, [names.index(topic)]].toarray().ravel()
@@ -119,7 +120,11 @@ class TopicFinder(BaseEstimator):
         check_is_fitted(self, "model_")
         return self.model_
 
-    def _as_column(self, texts: Iterable[str | None]) -> pa.Array:
+    def _ranked(self, posts: pa.RecordBatch) -> pa.RecordBatch:
+        bounds, topics = self.model_.ranked(Posts.of_texts(posts["text"]))
+        return pa.record_batch({"topics": as_lists(bounds, topics)})
+
+    def _in_batches(self, texts: Iterable[str | None]) -> Iterator[pa.Array]:
         if self.model_.method == "given":
             raise WakelineError(
                 "These topics came from the topics column, and cannot be found in a text. "
@@ -129,10 +134,9 @@ class TopicFinder(BaseEstimator):
         if isinstance(texts, str | pd.DataFrame):
             raise wrong
         try:
-            column = pa.array(
-                texts if isinstance(texts, pd.Series) else list(texts), from_pandas=True
-            )
-            column = column.cast(pa.large_string())
-        except (pa.ArrowException, TypeError, UnicodeError):
+            values = texts.array if isinstance(texts, pd.Series) else list(texts)
+            for start in range(0, len(values), _POSTS_A_BATCH):
+                batch = np.asarray(values[start : start + _POSTS_A_BATCH], object)
+                yield pa.array(batch, from_pandas=True).cast(pa.large_string())
+        except (pa.ArrowException, TypeError, ValueError):
             raise wrong from None
-        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
