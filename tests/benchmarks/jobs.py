@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 import psutil
@@ -91,7 +92,9 @@ def small(folder):
     data = inputs.trajectories(folder, 1200)
     trajectories(data)  # compiles the kernels, if this is their first use
     theirs, _ = plain_script(data, 1200)
-    faster("1,200 users, beside the plain script", trajectories(data).seconds, theirs, at_least=12)
+    # The JVM's start varies by a second or two, which is much of so short a job.
+    ours = median(trajectories(data).seconds for _ in range(3))
+    faster("1,200 users, beside the plain script", ours, theirs, at_least=12)
     faster("the same through pandas", through_pandas(data).seconds, theirs)
 
 

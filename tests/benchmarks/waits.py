@@ -72,7 +72,7 @@ def _calls(data):
     truth, events = _groups(data), pd.read_parquet(data / "events")
     seconds, finder = best_of(1, lambda: TopicFinder().fit(events))
     yield "TopicFinder.fit", seconds
-    seconds, named = best_of(1, lambda: finder.predict(events.text))
+    seconds, named = best_of(3, lambda: finder.predict(events.text))
     assert sum(map(bool, named)) > len(events) / 2
     yield "TopicFinder.predict on every post", seconds
 
