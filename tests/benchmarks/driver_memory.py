@@ -1,6 +1,5 @@
 """Peak memory of the driver's Python, on the inputs that strain it most."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,16 +10,12 @@ import pyarrow.dataset
 import pyarrow.parquet as pq
 
 from tests.benchmarks import inputs
-from tests.benchmarks.measuring import judged, measure, show
+from tests.benchmarks.measuring import judged, measure, measure_analyse, show
 from tests.runs import WAKELINE
 from wakeline import load_run
 from wakeline.columns import as_lists
 
 _CONTRIBUTORS = 1000
-_THROUGH_PANDAS = """
-import sys, pandas, wakeline
-wakeline.analyse(pandas.read_parquet(sys.argv[2]), output=sys.argv[4], job="exposure")
-"""
 
 
 def long_posts(folder, engagers=1000, length=146):
@@ -30,7 +25,7 @@ def long_posts(folder, engagers=1000, length=146):
     topic = (user + random.integers(5, size=len(user))) % 50
     events["text"] = inputs.made_up_text(topic, length, length // 5, random)
     work = f"exposure on {_CONTRIBUTORS:,} contributors with posts of 1 KB"
-    _peak(work, [WAKELINE, "exposure"], events, folder, engagers, at_most=2)
+    _peak(work, _measure_job, events, folder, engagers, at_most=2)
 
 
 def many_topics(folder, engagers=200_000, topics=500):
@@ -40,8 +35,7 @@ def many_topics(folder, engagers=200_000, topics=500):
     names = pc.binary_join_element_wise("topic", topic.cast(pa.string()), " ")
     events["topics"] = as_lists(np.arange(len(user) + 1), names)
     work = f"analyse on {engagers:,} engagers and {topics} topics"
-    command = [sys.executable, "-c", _THROUGH_PANDAS]
-    assert _peak(work, command, events, folder, engagers, at_most=4) == topics
+    assert _peak(work, measure_analyse, events, folder, engagers, at_most=4) == topics
 
 
 def _events(engagers, random):
@@ -53,11 +47,15 @@ def _events(engagers, random):
     return user, {"user_id": pa.array(user).cast(pa.string()), "timestamp": times}
 
 
-def _peak(work, command, events, folder, engagers, at_most):
+def _measure_job(job, events, output):
+    return measure(WAKELINE, job, "--events", events, "--output", output)
+
+
+def _peak(work, run, events, folder, engagers, at_most):
     """Returns the number of topics; every engager must have a row for each."""
     pq.write_table(pa.table(events), path := folder / "strain.parquet")
     with tempfile.TemporaryDirectory() as output:
-        peak = measure(*command, "--events", path, "--output", output).driver_gb
+        peak = run("exposure", path, output).driver_gb
         (table,) = Path(output).glob("*/exposure")
         topics = len(load_run(output).model.topics.names)
         assert pyarrow.dataset.dataset(table).count_rows() == engagers * topics

@@ -13,17 +13,13 @@ import psutil
 from sklearn.metrics import adjusted_rand_score
 
 from tests.benchmarks import inputs
-from tests.benchmarks.measuring import costs, faster, judged, measure, show
+from tests.benchmarks.measuring import costs, faster, judged, measure, measure_analyse, show
 from tests.runs import SPARK_HOME, WAKELINE
 from wakeline import TopicFinder, load_run
 
 PEERS = Path(__file__).with_name("peers")
 _PEER_SAMPLE = 200
 _THREE_CHANNELS = '--set=trajectories.channels=["label", "pause", "hour"]'
-_THROUGH_PANDAS = """
-import sys, pandas, wakeline
-wakeline.analyse(pandas.read_parquet(sys.argv[1]), output=sys.argv[2], job="trajectories")
-"""
 
 
 def checked_ari(output, data, least=0.95):
@@ -78,7 +74,7 @@ def spark_shuffle(data, events):
 
 def through_pandas(data, least_ari=0.95):
     with tempfile.TemporaryDirectory() as output:
-        measured = measure(sys.executable, "-c", _THROUGH_PANDAS, data / "events", output)
+        measured = measure_analyse("trajectories", data / "events", output)
         measured.ari = checked_ari(output, data, least_ari)
     return measured
 

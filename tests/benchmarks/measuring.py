@@ -1,6 +1,7 @@
 """Timing calls and whole processes."""
 
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -9,6 +10,11 @@ from dataclasses import dataclass
 import psutil
 
 _SECONDS_BETWEEN_LOOKS = 1.0
+_THROUGH_PANDAS = """
+import sys, pandas, wakeline
+job, events, output = sys.argv[1:]
+wakeline.analyse(pandas.read_parquet(events), output=output, job=job)
+"""
 MISSED = []
 
 
@@ -49,6 +55,10 @@ def measure(*command, **options):
         output = log.read()
     assert process.returncode == 0, output
     return Measured(seconds, total / 1e9, driver / 1e9, output)
+
+
+def measure_analyse(job, events, output):
+    return measure(sys.executable, "-c", _THROUGH_PANDAS, job, events, output)
 
 
 def judged(work, value, at_least=None, at_most=None):
